@@ -1,0 +1,38 @@
+// Registers the passes with Clang's pipeline and with `opt`.
+
+#include "llvm-passes/Passes.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Passes/PassPlugin.h"
+
+using namespace llvm;
+
+static bool parsePass(StringRef Name, ModulePassManager &Passes,
+                      ArrayRef<PassBuilder::PipelineElement> /*Inner*/) {
+#define MVX_PASS(NAME, CLASS)                                                  \
+  if (Name == (NAME)) {                                                        \
+    Passes.addPass(mvx::CLASS());                                              \
+    return true;                                                               \
+  }
+#include "llvm-passes/Passes.def"
+  return false;
+}
+
+static void registerPasses(PassBuilder &Builder) {
+  Builder.registerPipelineParsingCallback(parsePass);
+  Builder.registerPipelineStartEPCallback(
+      [](ModulePassManager &Passes, OptimizationLevel) {
+        Passes.addPass(mvx::AnnotationsPass());
+        Passes.addPass(mvx::GatesPass());
+      });
+  // Marks come last: the optimiser is not held back by them, and the embedded
+  // bitcode, which needs none, has none.
+  Builder.registerOptimizerLastEPCallback(
+      [](ModulePassManager &Passes, OptimizationLevel) {
+        Passes.addPass(mvx::EmbedPass());
+        Passes.addPass(mvx::MarksPass());
+      });
+}
+
+extern "C" PassPluginLibraryInfo llvmGetPassPluginInfo() {
+  return {LLVM_PLUGIN_API_VERSION, "PMVX", MVX_VERSION, registerPasses};
+}
