@@ -1,0 +1,44 @@
+// Where the rest of the runtime meets the code that runs gates.
+
+#ifndef MVX_RUNTIME_HOST_GATES_H
+#define MVX_RUNTIME_HOST_GATES_H
+
+#include "runtime/protocol/Module.h"
+
+#include <atomic>
+
+namespace mvx {
+
+struct Compartment;
+
+/// Lives in each protected module.
+using CompartmentSlot = std::atomic<Compartment *>;
+
+/// Prepares a module that has gates. \p DefaultOptions may be null.
+void openCompartment(CompartmentSlot &Slot, const Module &Described,
+                     const char *(*DefaultOptions)());
+
+/// The module is being unloaded, or the process is exiting.
+void closeCompartment(CompartmentSlot &Slot);
+
+/// Runs a gate of an open compartment. The result replaces \p Words.
+void enterGate(Compartment &Open, const Gate &Entered, u64 *Words,
+               PointerList List);
+
+/// Whether enterGate was ever called, which starts the fault handler.
+bool gatesWereEntered();
+
+// Called by pointer lists. followListPointer returns 0 where the walk ends.
+void visitListSlot(ListWalk *Walk, u64 Slot);
+u64 followListPointer(ListWalk *Walk, u64 Slot);
+
+/// Ends the helper processes before the program or its credentials change.
+void retireHelpers();
+
+// Divergences that compiled host code finds.
+[[noreturn]] void reportTaintedCall(u64 Slot, u64 CallerAddress);
+[[noreturn]] void reportLeak(u64 Slot, u16 Row);
+
+} // namespace mvx
+
+#endif

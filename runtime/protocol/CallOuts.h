@@ -1,0 +1,132 @@
+// The call-out table as constant data. CallOuts.def has the rows.
+
+#ifndef MVX_RUNTIME_PROTOCOL_CALLOUTS_H
+#define MVX_RUNTIME_PROTOCOL_CALLOUTS_H
+
+#include "runtime/protocol/Basics.h"
+
+#include <string_view>
+
+namespace mvx {
+
+enum class CallClass : u8 { Local, Forwarded, Checked, Opaque };
+
+/// What the runtime must know of a function beyond its buffers, whether the
+/// host or the compartment calls it.
+enum class Role : u8 {
+  None,
+  Allocates,    ///< Returns a block; its size is the product of the Extents.
+  Releases,     ///< Frees argument 0.
+  Reallocates,  ///< Moves argument 0 to a block sized as for Allocates.
+  Copies,       ///< Like memmove.
+  Sorts,        ///< Like qsort.
+  SetsJump,     ///< Returns twice.
+  LoadsCode,    ///< Can change the set of loaded modules.
+  SetsHandler,  ///< Argument 0 is a signal whose handler it reads or sets.
+  Reincarnates, ///< Changes the process's program or credentials.
+};
+
+/// The size of a buffer.
+struct Length {
+  enum Source : u8 { Constant, Argument, Product, Returned };
+  Source From = Constant;
+  u8 First = 0;
+  u8 Second = 0;
+  u16 Bytes = 0;
+
+  /// For Returned, this is the room that the caller offers.
+  constexpr u64 of(const u64 *Words) const {
+    if (From == Constant)
+      return Bytes;
+    return From == Product ? Words[First] * Words[Second] : Words[First];
+  }
+};
+
+struct Parameter {
+  enum Use : u8 {
+    Scalar,
+    Extent,  ///< A factor of the size of a block.
+    In,      ///< Size bytes are read.
+    String,  ///< Read up to its NUL.
+    Format,  ///< Of printf; its arguments follow.
+    Out,     ///< Size bytes are written on success; may be null.
+    Text,    ///< Written as by snprintf, with Size bytes of room.
+    Vector,  ///< Size iovecs, whose buffers are read.
+    Message, ///< A msghdr, whose buffers are read.
+  };
+  Use How = Scalar;
+  Length Size = {};
+  bool Sent = false; ///< What is read leaves the process.
+};
+
+constexpr unsigned MaxParameters = 6;
+
+struct CallOut {
+  CallClass Class;
+  Role Does;
+  Parameter Parameters[MaxParameters];
+
+  /// For Role::Allocates and Role::Reallocates, after they succeeded.
+  constexpr u64 blockSize(const u64 *Words) const {
+    u64 Size = 1;
+    for (unsigned I = 0; I < MaxParameters; ++I)
+      if (Parameters[I].How == Parameter::Extent)
+        Size *= Words[I];
+    return Size;
+  }
+};
+
+/// The words of the table.
+namespace rows {
+using enum CallClass;
+using enum Role;
+// NOLINTBEGIN(readability-identifier-naming)
+constexpr Length Bytes(u16 Count) { return {Length::Constant, 0, 0, Count}; }
+constexpr Length Arg(u8 Index) { return {Length::Argument, Index}; }
+constexpr Length Args(u8 A, u8 B) { return {Length::Product, A, B}; }
+constexpr Length ResultUpTo(u8 Index) { return {Length::Returned, Index}; }
+constexpr Parameter Scalar{};
+constexpr Parameter Extent{Parameter::Extent};
+constexpr Parameter String{Parameter::String};
+constexpr Parameter Format{Parameter::Format};
+constexpr Parameter Message{Parameter::Message};
+constexpr Parameter In(Length Size) { return {Parameter::In, Size}; }
+constexpr Parameter Out(Length Size) { return {Parameter::Out, Size}; }
+constexpr Parameter Text(Length Size) { return {Parameter::Text, Size}; }
+constexpr Parameter Vector(Length Count) { return {Parameter::Vector, Count}; }
+constexpr Parameter Sent(Parameter Read) { return {Read.How, Read.Size, true}; }
+// NOLINTEND(readability-identifier-naming)
+
+constexpr CallOut Table[] = {
+    {Opaque, None, {}},
+    {Forwarded, None, {}},
+#define MVX_CALLOUT(NAME, CLASS, ROLE, ...) {CLASS, ROLE, {__VA_ARGS__}},
+#include "runtime/protocol/CallOuts.def"
+};
+} // namespace rows
+
+// The rows of what has no name: any other function, and an operation that
+// depends on nothing but its operands.
+constexpr u16 OpaqueRow = 0;
+constexpr u16 ForwardedRow = 1;
+constexpr u16 RowCount = sizeof(rows::Table) / sizeof(CallOut);
+
+constexpr const CallOut &callOut(u16 Row) { return rows::Table[Row]; }
+
+constexpr std::string_view RowNames[] = {
+    "",
+    "",
+#define MVX_CALLOUT(NAME, ...) #NAME,
+#include "runtime/protocol/CallOuts.def"
+};
+
+constexpr u16 rowNamed(std::string_view Name) {
+  for (u16 Row = ForwardedRow + 1; Row < RowCount; ++Row)
+    if (RowNames[Row] == Name)
+      return Row;
+  return OpaqueRow;
+}
+
+} // namespace mvx
+
+#endif
