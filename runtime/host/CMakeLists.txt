@@ -6,3 +6,9 @@ target_compile_options(mvx-host PRIVATE -O2 -g1 -fvisibility=hidden
   $<$<COMPILE_LANGUAGE:CXX>:-fno-threadsafe-statics>)
 set_target_properties(mvx-host PROPERTIES
   ARCHIVE_OUTPUT_DIRECTORY ${MVX_LIB_DIR})
+
+set(monitor_blob ${PROJECT_BINARY_DIR}/monitor/monitor.bin)
+add_dependencies(mvx-host mvx-monitor)
+set_source_files_properties(MonitorBlob.S PROPERTIES
+  COMPILE_DEFINITIONS MVX_MONITOR_BLOB="${monitor_blob}"
+  OBJECT_DEPENDS ${monitor_blob})

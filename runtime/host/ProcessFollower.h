@@ -4,7 +4,9 @@
 #ifndef MVX_RUNTIME_HOST_PROCESSFOLLOWER_H
 #define MVX_RUNTIME_HOST_PROCESSFOLLOWER_H
 
-#include "runtime/protocol/Records.h"
+#include "runtime/protocol/MonitorRegion.h"
+
+#include <csignal>
 
 namespace mvx {
 
@@ -48,8 +50,35 @@ public:
   /// to the same addresses in the host, and ends the process.
   void recall();
 
+  /// Needs no engagement, and does nothing if there is no follower.
   void end();
+
+private:
+  Refusal launch(const Launch &What);
+  Channel &channel() const;
+  bool halted() const;
+  void requireProcess() const;
+  bool send(const u8 *Bytes, u64 Size);
+  bool receive(void *To, u64 Size);
+  bool receiveRequest();
+  template <typename Condition> void wait(Need Wanted, Condition Ready);
+
+  u32 Generation = 0; ///< Of its monitor; 0 if there is no follower.
+  u32 Slot = 0;
+  bool Engaged = false;
+  u64 LastMetMs = 0; ///< When the leader last had no lead.
+  Range Image;
+  Range Stack;
+  Endpoint Link;
+  // Copies, which the follower cannot change while the host reads them.
+  Request Asked{};
+  alignas(WordSize) u8 Shown[PageSize] = {};
 };
+
+/// For the SIGBUS handler. Fatal if the signal says that the monitor has died.
+/// Returns true if it is from a retired monitor and must be dropped, and false
+/// if it is not about a monitor.
+bool monitorEnded(const siginfo_t &Info);
 
 /// Ends the monitor and its followers unless one is engaged. Does nothing in
 /// the child of a vfork.
