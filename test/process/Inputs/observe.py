@@ -46,11 +46,12 @@ def mappings(pid: int) -> list[list[str]]:
     return [row.split() for row in Path(f"/proc/{pid}/maps").read_text().splitlines()]
 
 
-def holds(pid: int, needle: bytes) -> bool:
+def holds(pid: int, needle: bytes, named: str = "") -> bool:
+    """Searches the private, writable mappings whose name ends with `named`."""
     with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
-        for span, permissions, *_ in mappings(pid):
+        for span, permissions, *_, name in mappings(pid):
             begin, end = (int(bound, 16) for bound in span.split("-"))
-            if permissions.startswith("rw") and permissions.endswith("p"):
+            if permissions == "rw-p" and name.endswith(named):
                 memory.seek(begin)
                 if needle in memory.read(end - begin):
                     return True
@@ -148,7 +149,7 @@ def confined(server: Server) -> None:
     assert wanted.items() <= status(server.follower).items()
 
     secret = f"secret of {OWNER}".encode()
-    assert holds(server.process.pid, secret)
+    assert holds(server.process.pid, secret, named="[heap]")
     for pid in server.helpers:
         assert not holds(pid, secret)
         assert os.getpgid(pid) == server.monitor
