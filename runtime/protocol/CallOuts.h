@@ -15,20 +15,22 @@ enum class CallClass : u8 { Local, Forwarded, Checked, Opaque };
 /// host or the compartment calls it.
 enum class Role : u8 {
   None,
-  Allocates,    ///< Returns a block; its size is the product of the Extents.
-  Releases,     ///< Frees argument 0.
-  Reallocates,  ///< Moves argument 0 to a block sized as for Allocates.
-  Copies,       ///< Like memmove.
-  Sorts,        ///< Like qsort.
-  SetsJump,     ///< Returns twice.
-  LoadsCode,    ///< Can change the set of loaded modules.
-  SetsHandler,  ///< Argument 0 is a signal whose handler it reads or sets.
-  Reincarnates, ///< Changes the process's program or credentials.
+  Allocates,     ///< Returns a block; its size is the product of the Extents.
+  AllocatesInto, ///< Likewise, but stores it through argument 0 and returns 0.
+  Maps,          ///< Like mmap; the size is as for Allocates.
+  Releases,      ///< Frees argument 0.
+  Reallocates,   ///< Moves argument 0 to a block sized as for Allocates.
+  Copies,        ///< Like memmove.
+  Sorts,         ///< Like qsort.
+  SetsJump,      ///< Returns twice.
+  LoadsCode,     ///< Can change the set of loaded modules.
+  SetsHandler,   ///< Argument 0 is a signal whose handler it reads or sets.
+  Reincarnates,  ///< Changes the process's program or credentials.
 };
 
 /// The size of a buffer.
 struct Length {
-  enum Source : u8 { Constant, Argument, Product, Returned };
+  enum Source : u8 { Constant, Argument, IntArgument, Product, Returned };
   Source From = Constant;
   u8 First = 0;
   u8 Second = 0;
@@ -38,6 +40,10 @@ struct Length {
   constexpr u64 of(const u64 *Words) const {
     if (From == Constant)
       return Bytes;
+    if (From == IntArgument)
+      return static_cast<i32>(Words[First]) < 0
+                 ? 0
+                 : static_cast<u32>(Words[First]);
     return From == Product ? Words[First] * Words[Second] : Words[First];
   }
 };
@@ -66,7 +72,7 @@ struct CallOut {
   Role Does;
   Parameter Parameters[MaxParameters];
 
-  /// For Role::Allocates and Role::Reallocates, after they succeeded.
+  /// For the roles that give a block, after they succeeded.
   constexpr u64 blockSize(const u64 *Words) const {
     u64 Size = 1;
     for (unsigned I = 0; I < MaxParameters; ++I)
@@ -83,6 +89,7 @@ using enum Role;
 // NOLINTBEGIN(readability-identifier-naming)
 constexpr Length Bytes(u16 Count) { return {Length::Constant, 0, 0, Count}; }
 constexpr Length Arg(u8 Index) { return {Length::Argument, Index}; }
+constexpr Length IntArg(u8 Index) { return {Length::IntArgument, Index}; }
 constexpr Length Args(u8 A, u8 B) { return {Length::Product, A, B}; }
 constexpr Length ResultUpTo(u8 Index) { return {Length::Returned, Index}; }
 constexpr Parameter Scalar{};
