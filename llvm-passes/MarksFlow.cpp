@@ -3,6 +3,7 @@
 // swap, the mark is looked up at the load and travels with the word.
 
 #include "llvm-passes/MarksFlow.h"
+#include "llvm/ADT/MapVector.h"
 #include "llvm/Analysis/AliasAnalysis.h"
 
 using namespace llvm;
@@ -131,6 +132,7 @@ struct Candidate {
 static Value *needsRuntime(Runtime &Emit, Value *Whole,
                            ArrayRef<Candidate> Candidates) {
   SmallVector<Value *> Words;
+  MapVector<LoadInst *, SmallVector<uint64_t>> Lanes;
   Value *Any = nullptr;
   auto Include = [&](Value *Test) {
     Any = Any ? Emit.CreateOr(Any, Test) : Test;
@@ -142,16 +144,23 @@ static Value *needsRuntime(Runtime &Emit, Value *Whole,
       Include(Emit.CreateIsNotNull(Each.Origin));
     } else if (Load && !Each.Origin && Load->isSimple() &&
                Load->getType()->isVectorTy()) {
-      // Cheaper than taking the vector apart.
-      IRBuilderBase::InsertPointGuard Restore(Emit);
-      Emit.SetInsertPoint(Load->getNextNode());
-      Include(Emit.mayHoldCode(
-          slotOf(Emit, Load->getPointerOperand(), Each.Root.Offset)));
+      Lanes[Load].push_back(Each.Root.Offset);
     } else {
       Words.push_back(isa<Constant>(Each.Root.Whole)
                           ? Each.Root.Whole
                           : extractWord(Emit, {Whole, Each.Place.Offset}));
     }
+  }
+  // A second look at memory is cheaper than taking a vector apart.
+  for (auto &[Load, Offsets] : Lanes) {
+    IRBuilderBase::InsertPoint Here = Emit.saveIP();
+    Emit.SetInsertPoint(Load->getParent(), std::next(Load->getIterator()));
+    SmallVector<Value *> Slots;
+    for (uint64_t Offset : Offsets)
+      Slots.push_back(slotOf(Emit, Load->getPointerOperand(), Offset));
+    Value *Test = Emit.mayHoldCode(Slots);
+    Emit.restoreIP(Here);
+    Include(Test);
   }
   if (!Words.empty())
     Include(Emit.mayBeCode(Words));

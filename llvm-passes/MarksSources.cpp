@@ -78,7 +78,7 @@ Source Tracer::classifyCall(const CallBase &Call, bool IsPointer) const {
   if (isa<IntrinsicInst>(Call))
     return Call.getIntrinsicID() == Intrinsic::load_relative ? Source::Pointer
                                                              : Source::Data;
-  if (isLibraryCall(Call) || Call.returnDoesNotAlias() ||
+  if (isLibraryCall(Call) || Call.hasRetAttr(Attribute::NoAlias) ||
       Call.getRetDereferenceableBytes() != 0)
     return Source::Data;
   return IsPointer ? Source::Pointer : Source::Integer;
