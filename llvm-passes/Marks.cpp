@@ -3,11 +3,11 @@
 
 #include "llvm-passes/MarksCalls.h"
 #include "llvm-passes/MarksFlow.h"
+#include "llvm-passes/MarksLocals.h"
 #include "llvm-passes/Names.h"
 #include "llvm-passes/Passes.h"
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
-#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstVisitor.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
@@ -15,25 +15,6 @@
 using namespace llvm;
 using namespace mvx;
 using namespace mvx::marks;
-
-/// Whether a gate could see \p Object, or a copy of it with its marks.
-static bool escapes(const Value &Object) {
-  return any_of(Object.uses(), [](const Use &Operand) {
-    const auto *By = cast<Instruction>(Operand.getUser());
-    if (isa<GetElementPtrInst>(By))
-      return escapes(*By);
-    if (isa<StoreInst>(By))
-      return Operand.getOperandNo() != StoreInst::getPointerOperandIndex();
-    if (isa<MemIntrinsic>(By))
-      return Operand.getOperandNo() != 0;
-    // The runtime copies a gate's words; no variant reads them in place.
-    if (const auto *Call = dyn_cast<CallBase>(By);
-        Call && Call->getCalledOperand()->getName() == "__mvx_enter")
-      return false;
-    return !isa<LoadInst, ICmpInst, VAStartInst, VAEndInst>(By) &&
-           !By->isLifetimeStartOrEnd();
-  });
-}
 
 namespace {
 
@@ -65,9 +46,7 @@ public:
   void visitCallBase(CallBase &Call);
 
 private:
-  bool clearsWholeFrame() const;
-  void clearLocal(AllocaInst &Local, ArrayRef<IntrinsicInst *> Starts);
-  void receiveByValue(Argument &Parameter, bool Escapes);
+  void receiveByValue(Argument &Parameter);
   void passByValue(CallBase &Call, unsigned Index);
   void receiveVariadic(VAStartInst &Start);
   SmallVector<Field> byValueFields(Type *Ty) const;
@@ -151,9 +130,9 @@ void FunctionMarker::passByValue(CallBase &Call, unsigned Index) {
   }
 }
 
-void FunctionMarker::receiveByValue(Argument &Parameter, bool Escapes) {
+void FunctionMarker::receiveByValue(Argument &Parameter) {
   Type *Ty = Parameter.getParamByValType();
-  if (Escapes)
+  if (escapes(Parameter))
     Emit.call("clear", {&Parameter, Emit.getInt64(DL.getTypeAllocSize(Ty))});
   for (Field Place : byValueFields(Ty)) {
     Value *Slot = slotOf(Emit, &Parameter, Place.Offset);
@@ -184,68 +163,21 @@ void FunctionMarker::receiveVariadic(VAStartInst &Start) {
   Emit.callPlain("vouch", {Unnamed, Size});
 }
 
-/// Unoptimised code has every variable in memory, where a number must not find
-/// the mark of a dead frame. Clearing them one by one would be slow.
-bool FunctionMarker::clearsWholeFrame() const {
-  return F.hasOptNone() && any_of(F.getEntryBlock(), IsaPred<AllocaInst>);
-}
-
-void FunctionMarker::clearLocal(AllocaInst &Local,
-                                ArrayRef<IntrinsicInst *> Starts) {
-  auto ClearAt = [&](Instruction *Before) {
-    Emit.SetInsertPoint(Before);
-    Value *Count =
-        Emit.CreateZExtOrTrunc(Local.getArraySize(), Emit.getInt64Ty());
-    Value *Each = Emit.getInt64(DL.getTypeAllocSize(Local.getAllocatedType()));
-    Emit.call("clear", {&Local, Emit.CreateMul(Count, Each)});
-  };
-  for (IntrinsicInst *Start : Starts)
-    ClearAt(Start->getNextNode());
-  if (!Starts.empty())
-    return;
-  Instruction *Next = Local.getNextNode();
-  while (isa<AllocaInst>(Next))
-    Next = Next->getNextNode();
-  ClearAt(Next);
-}
-
 bool FunctionMarker::run() {
   SmallVector<Instruction *> Original;
-  MapVector<AllocaInst *, SmallVector<IntrinsicInst *, 1>> Locals;
-  const bool WholeFrame = clearsWholeFrame();
-  for (BasicBlock &Block : F) {
-    if (!Dominators.isReachableFromEntry(&Block))
-      continue;
-    for (Instruction &Each : Block) {
-      if (auto *Local = dyn_cast<AllocaInst>(&Each);
-          Local && !(WholeFrame && Local->isStaticAlloca()) && escapes(*Local))
-        Locals.insert({Local, {}});
-      if (!Each.hasMetadata(LLVMContext::MD_nosanitize))
-        Original.push_back(&Each);
-    }
-  }
-  for (Instruction *Each : Original)
-    if (auto *Start = dyn_cast<IntrinsicInst>(Each);
-        Start && Start->getIntrinsicID() == Intrinsic::lifetime_start)
-      if (auto *Found =
-              Locals.find(findAllocaForValue(Start->getArgOperand(1)));
-          Found != Locals.end())
-        Found->second.push_back(Start);
+  for (BasicBlock &Block : F)
+    if (Dominators.isReachableFromEntry(&Block))
+      for (Instruction &Each : Block)
+        if (!Each.hasMetadata(LLVMContext::MD_nosanitize))
+          Original.push_back(&Each);
 
   // These come first, since what follows makes every object seem to escape.
-  Emit.SetInsertPointPastAllocas(&F);
-  if (WholeFrame) {
-    Value *Bottom = Emit.CreateStackSave();
-    Value *Top = Emit.CreateIntrinsic(Emit.getPtrTy(),
-                                      Intrinsic::addressofreturnaddress, {});
-    Emit.call("clear",
-              {Bottom, Emit.CreatePtrDiff(Emit.getInt8Ty(), Top, Bottom)});
-  }
+  Instruction *Start = &*F.getEntryBlock().getFirstNonPHIOrDbgOrAlloca();
+  clearLocals(F, Dominators, Emit);
+  Emit.SetInsertPoint(Start);
   for (Argument &Parameter : F.args())
     if (Parameter.hasByValAttr() && !Parameter.use_empty())
-      receiveByValue(Parameter, escapes(Parameter));
-  for (auto &[Local, Starts] : Locals)
-    clearLocal(*Local, Starts);
+      receiveByValue(Parameter);
 
   for (Instruction *Each : Original)
     visit(*Each);

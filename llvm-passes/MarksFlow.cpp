@@ -102,6 +102,9 @@ Value *Flow::lookUpOrigin(Word Root) {
 
 /// Null if the origin is to be looked up at \p At.
 Value *Flow::originOf(Word Root, Sources From, Instruction &At) {
+  if (auto *Named = dyn_cast<Function>(Root.Whole);
+      Named && !Named->hasExternalWeakLinkage())
+    return Emit.getInt32(origin::Function);
   if (!From.anyLoad() && !From.Number && From.Pointer != From.Integer)
     return Emit.getInt32(From.Pointer ? origin::Pointer : origin::Integer);
   if (!Origins.contains(Root.key()) && isFresh(Root, At))

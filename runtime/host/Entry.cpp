@@ -184,11 +184,10 @@ MVX_SPARING u32 __mvx_origin(u64 Slot, u64 Word, u32 Unmarked) {
 }
 
 MVX_SPARING void __mvx_store(u64 Slot, u64 Word, u32 Origin) {
-  // Event loops store the same few handlers to the same slots over and over.
   ChunkShadow *Shadow = findShadow(Slot);
-  if (Origin != origin::Pointer || !Shadow ||
-      Shadow->mark(Slot).load(std::memory_order_relaxed) !=
-          Mark{Slot, Word, MarkKind::Vouched}.pack())
+  if (Origin == origin::Function && Shadow && Slot % WordSize == 0)
+    setAlignedMark(*Shadow, {Slot, Word, MarkKind::Vouched});
+  else
     storeSlowly(Slot, Word, Origin);
 }
 
@@ -198,7 +197,7 @@ MVX_SPARING void __mvx_expose(u64 Word, u32 Origin) {
 }
 
 MVX_SPARING void __mvx_copy(u64 To, u64 From, u64 Size) {
-  if (mayHaveMarks({From, Size}))
+  if (Size >= CodePointerBytes && mayHaveMarks({From, Size}))
     copySlowly(To, From, Size);
 }
 

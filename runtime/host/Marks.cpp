@@ -7,16 +7,6 @@
 
 namespace mvx {
 
-static u32 bitOfWord(u64 Address) {
-  return u32{1} << Address % LineSize / WordSize;
-}
-
-static void noteMarked(ChunkShadow &Shadow, u64 Address) {
-  if (!Shadow.markedPage(Address).load(std::memory_order_relaxed))
-    Shadow.markedPage(Address).store(true, std::memory_order_relaxed);
-  *Shadow.markedWords(Address) |= bitOfWord(Address);
-}
-
 static void removeMarkNear(u64 Address) {
   if (!markNear(Address).empty())
     shadowOf(Address).mark(Address).store(0, std::memory_order_relaxed);
@@ -34,13 +24,9 @@ void setMark(const Mark &New) {
     raiseAlert(alert::Secret);
 
   ChunkShadow &Shadow = shadowOf(At);
+  if (At % WordSize == 0) [[likely]]
+    return setAlignedMark(Shadow, New);
   Shadow.mark(At).store(New.pack(), std::memory_order_relaxed);
-  if (At % WordSize == 0) [[likely]] {
-    if (!(Shadow.markedWords(At)->load(std::memory_order_relaxed) &
-          bitOfWord(At)))
-      noteMarked(Shadow, At);
-    return;
-  }
   // These words are shared with other objects, which other threads may be
   // clearing. The locked update orders the mark before their second look.
   u64 Last = New.bytes().end() - 1;
@@ -54,18 +40,28 @@ static bool isOverlapped(u64 Word) {
          (!Before.empty() && Before.bytes().contains(Word));
 }
 
+/// For a word at either end of \p Bytes, which may have a neighbour's mark in
+/// it.
+[[gnu::noinline]] static void removeAtEdge(u64 Word, Range Bytes) {
+  for (u64 Start : {Word - WordSize, Word})
+    if (markNear(Start).bytes().overlaps(Bytes))
+      removeMarkNear(Start);
+  if (isOverlapped(Word))
+    noteMarked(shadowOf(Word), Word);
+}
+
 void removeMarks(Range Bytes) {
   eachMarkedLine(Bytes, [&](u64 Line, u32 Words) {
-    ChunkShadow &Shadow = shadowOf(Line);
+    ChunkShadow &Shadow = *Shadows.shadowAt(Line);
     *Shadow.markedWords(Line) &= ~Words;
     for (; Words != 0; Words &= Words - 1) {
       u64 Word = Line + std::countr_zero(Words) * WordSize;
-      for (u64 Start : {Word - WordSize, Word})
-        if (markNear(Start).bytes().overlaps(Bytes))
-          removeMarkNear(Start);
-      // A word at either end may have a neighbour's mark in it.
-      if (!Bytes.contains({Word, WordSize}) && isOverlapped(Word))
-        noteMarked(Shadow, Word);
+      if (Word > Bytes.Begin && Word + WordSize - Bytes.Begin <= Bytes.Size) {
+        // A mark that reaches in from the word before goes with that word.
+        Shadow.mark(Word).store(0, std::memory_order_relaxed);
+      } else {
+        removeAtEdge(Word, Bytes);
+      }
     }
   });
 }

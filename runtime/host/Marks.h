@@ -65,6 +65,25 @@ struct Mark {
 /// Replaces any mark that starts in the same aligned word.
 void setMark(const Mark &New);
 
+/// The bit that stands for \p Address among the words of its line.
+constexpr u32 bitOfWord(u64 Address) {
+  return u32{1} << Address % LineSize / WordSize;
+}
+
+inline void noteMarked(ChunkShadow &Shadow, u64 Address) {
+  if (!Shadow.markedPage(Address).load(std::memory_order_relaxed))
+    Shadow.markedPage(Address).store(true, std::memory_order_relaxed);
+  *Shadow.markedWords(Address) |= bitOfWord(Address);
+}
+
+/// The common case of setMark: \p New is aligned, and needs no alert.
+inline void setAlignedMark(ChunkShadow &Shadow, const Mark &New) {
+  Shadow.mark(New.Address).store(New.pack(), std::memory_order_relaxed);
+  if (!(Shadow.markedWords(New.Address)->load(std::memory_order_relaxed) &
+        bitOfWord(New.Address)))
+    noteMarked(Shadow, New.Address);
+}
+
 /// The mark that starts in the same aligned word, whether or not it counts.
 inline Mark markNear(u64 Address) {
   ChunkShadow *Shadow = findShadow(Address);
@@ -89,18 +108,17 @@ inline u64 markedValue(u64 Address) {
 
 /// False only if no mark overlaps \p Bytes. Sharp for up to a line's worth.
 [[gnu::always_inline]] inline bool mayHaveMarks(Range Bytes) {
-  u64 Last = Bytes.Size - 1;
-  if (!Shadows.covers(Bytes.Begin) ||
-      Last >= ChunkSize - Bytes.Begin % ChunkSize) [[unlikely]]
-    return Bytes.Size != 0;
+  if (!Shadows.covers(Bytes.Begin)) [[unlikely]]
+    return true;
   ChunkShadow *Shadow = Shadows.shadowAt(Bytes.Begin);
   if (!Shadow)
-    return false;
-  if (Last >= LineSize)
+    return Bytes.Size > ChunkSize - Bytes.Begin % ChunkSize;
+  if (Bytes.Size > LineSize)
     return true;
-  std::atomic<u32> *Lines = Shadow->markedWords(Bytes.Begin);
-  u64 Words = Lines[0].load(std::memory_order_relaxed) |
-              u64{Lines[1].load(std::memory_order_relaxed)} << 32;
+  u64 Words = Shadow->markedWordsOfTwoLines(Bytes.Begin);
+  if (Words == 0 || Bytes.Size == 0) [[likely]]
+    return false;
+  u64 Last = Bytes.Size - 1;
   Words >>= Bytes.Begin % LineSize / WordSize;
   return Words << (63 - (Bytes.Begin % WordSize + Last) / WordSize) != 0;
 }
@@ -117,17 +135,24 @@ void eachMarkedLine(Range Bytes, Visitor Visit) {
   while (Bytes.Size != 0) {
     u64 At = Way == Direction::Up ? Bytes.Begin : Bytes.end() - 1;
     ChunkShadow *Shadow = findShadow(At);
-    u64 Step = ChunkSize;
-    if (Shadow)
-      Step = Shadow->markedPage(At).load(std::memory_order_relaxed) ? LineSize
-                                                                    : PageSize;
+    u64 Step = Shadow ? PageSize : ChunkSize;
     Range Piece = Bytes.clippedTo({alignDown(At, Step), Step});
-    if (Step == LineSize) {
-      u32 Words = Shadow->markedWords(At)->load(std::memory_order_acquire) &
-                  ~u32{0} << Piece.Begin % LineSize / WordSize &
-                  ~u32{0} >> (31 - (Piece.end() - 1) % LineSize / WordSize);
-      if (Words != 0)
-        Visit(alignDown(At, LineSize), Words);
+    if (Shadow && Shadow->markedPage(At).load(std::memory_order_relaxed)) {
+      u64 First = alignDown(Piece.Begin, LineSize);
+      u64 Last = (Piece.end() - 1 - First) / LineSize;
+      std::atomic<u32> *Lines = Shadow->markedWords(First);
+      for (u64 Done = 0; Done <= Last; ++Done) {
+        u64 Index = Way == Direction::Up ? Done : Last - Done;
+        u32 Words = Lines[Index].load(std::memory_order_acquire);
+        if (Words == 0) [[likely]]
+          continue;
+        if (Index == 0)
+          Words &= ~(bitOfWord(Piece.Begin) - 1);
+        if (Index == Last)
+          Words &= 2 * bitOfWord(Piece.end() - 1) - 1;
+        if (Words != 0)
+          Visit(First + Index * LineSize, Words);
+      }
     }
     Bytes = {Way == Direction::Up ? Piece.end() : Bytes.Begin,
              Bytes.Size - Piece.Size};

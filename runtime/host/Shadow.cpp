@@ -71,14 +71,15 @@ void unmapOwn(void *Memory, u64 Size) {
 }
 
 ChunkShadow &makeShadow(u64 Address) {
-  void *Fresh = mapOwn(sizeof(ChunkShadow));
+  auto *Fresh = static_cast<ChunkShadow *>(mapOwn(sizeof(ChunkShadow)));
+  Fresh->prepare();
   systemCall(SYS_madvise, Fresh, alignUp(sizeof(ChunkShadow), ChunkSize),
              MADV_DONTDUMP);
   ShadowTable::Entry &Entry = Shadows.at(Address);
   u64 Seen = Entry;
   while ((Seen & ~ShadowTable::OwnBit) == 0)
     if (Entry.compare_exchange_weak(Seen, Seen | toAddress(Fresh)))
-      return *static_cast<ChunkShadow *>(Fresh);
+      return *Fresh;
   unmapOwn(Fresh, sizeof(ChunkShadow));
   return *Shadows.shadowAt(Address);
 }

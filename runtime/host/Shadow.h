@@ -15,11 +15,20 @@ namespace mvx {
 /// it is never unmapped. Each accessor takes an address in the chunk.
 class ChunkShadow {
 public:
+  /// Completes a shadow that is all zeroes.
+  void prepare() { MarkedWords[ChunkSize / LineSize] = ~u32{0}; }
+
   /// The mark that starts in the word, packed.
   std::atomic<u64> &mark(u64 At) { return Marks[At % ChunkSize / WordSize]; }
-  /// Bit N: a mark may overlap word N of the line. Element 1 is valid too.
+  /// Bit N: a mark may overlap word N of the line. Lines are consecutive.
   std::atomic<u32> *markedWords(u64 At) {
     return &MarkedWords[At % ChunkSize / LineSize];
+  }
+  /// The bits of the line and of the next, which has them all if it is in
+  /// another chunk.
+  u64 markedWordsOfTwoLines(u64 At) {
+    using Pair [[gnu::aligned(4), gnu::may_alias]] = u64;
+    return *reinterpret_cast<volatile Pair *>(markedWords(At));
   }
   /// Whether the page has ever had a mark.
   std::atomic<bool> &markedPage(u64 At) {
@@ -36,10 +45,10 @@ public:
 
 private:
   std::atomic<u64> Marks[ChunkSize / WordSize];
-  std::atomic<bool> MarkedPages[ChunkSize / PageSize];
-  std::atomic<u16> Modules[ChunkSize / PageSize];
   std::atomic<u32> ExposedWords[ChunkSize / LineSize];
   std::atomic<u32> MarkedWords[ChunkSize / LineSize + 1];
+  std::atomic<bool> MarkedPages[ChunkSize / PageSize];
+  std::atomic<u16> Modules[ChunkSize / PageSize];
 };
 
 /// An entry for each chunk: the address of its shadow or 0, plus OwnBit.

@@ -29,6 +29,9 @@ constexpr u32 SourceBits = 3;
 constexpr u32 Exposes = 4; ///< A pointer is stored as an integer.
 constexpr u32 Atomic = 8;
 constexpr u32 MayFail = 16; ///< A compare-and-exchange.
+
+/// A Pointer that the compiler knows to be a function's address.
+constexpr u32 Function = Pointer | 32;
 } // namespace origin
 
 /// The bits of `__mvx_alerts`: what some mark in the process has been. Until

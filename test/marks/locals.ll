@@ -18,6 +18,24 @@ define void @scoped() {
   ret void
 }
 
+; Not on a path that has no use for it, and not again in a loop.
+; CHECK-LABEL: @delayed(
+; CHECK-NOT:  @__mvx_clear
+; CHECK:      start:
+; CHECK-NEXT: @__mvx_clear(ptr %local, i64 8)
+; CHECK-NEXT: br label %loop
+define void @delayed(i1 %wanted, i1 %again) {
+  %local = alloca i64
+  br i1 %wanted, label %start, label %done
+start:
+  br label %loop
+loop:
+  call void @use(ptr %local)
+  br i1 %again, label %loop, label %done
+done:
+  ret void
+}
+
 ; CHECK-LABEL: @variable(
 ; CHECK:      [[SIZE:%.*]] = mul i64 %count, 4
 ; CHECK-NEXT: @__mvx_clear(ptr %local, i64 [[SIZE]])

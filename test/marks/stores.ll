@@ -1,5 +1,5 @@
 ; A store is marked by the origin of its word: 1 a pointer, 2 an integer, +4 if
-; it exposes, +8 if atomic, +16 if it may fail.
+; it exposes, +8 if atomic, +16 if it may fail, +32 if it is surely code.
 ; RUN: %opt -passes=mvx-marks -S %s | FileCheck %s
 
 target datalayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
@@ -23,7 +23,7 @@ define void @argument(ptr %slot, ptr %p) {
 }
 
 ; CHECK-LABEL: @function(
-; CHECK-NEXT: @__mvx_store(ptr %slot, i64 ptrtoint (ptr @handler to i64), i32 1)
+; CHECK-NEXT: @__mvx_store(ptr %slot, i64 ptrtoint (ptr @handler to i64), i32 33)
 ; CHECK-NEXT: store ptr @handler
 define void @function(ptr %slot) {
   store ptr @handler, ptr %slot
@@ -71,11 +71,11 @@ define void @aggregate(ptr %slot, ptr %p) {
 }
 
 ; CHECK-LABEL: @atomics(
-; CHECK-NEXT: @__mvx_store({{.*}}, i32 9)
+; CHECK-NEXT: @__mvx_store({{.*}}, i32 41)
 ; CHECK-NEXT: store atomic
-; CHECK-NEXT: @__mvx_store({{.*}}, i32 9)
+; CHECK-NEXT: @__mvx_store({{.*}}, i32 41)
 ; CHECK-NEXT: atomicrmw xchg
-; CHECK-NEXT: @__mvx_store({{.*}}, i32 25)
+; CHECK-NEXT: @__mvx_store({{.*}}, i32 57)
 ; CHECK-NEXT: cmpxchg
 define void @atomics(ptr %slot) {
   store atomic ptr @handler, ptr %slot release, align 8
