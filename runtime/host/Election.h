@@ -38,7 +38,7 @@ struct Services {
   /// Equals `this` once the loader has relocated the module.
   const Services *Self;
 #define MVX_FIELD(NAME) decltype(&mvx::NAME) NAME;
-  MVX_SERVICES(MVX_FIELD)
+  MVX_SERVICES(MVX_FIELD) // NOLINT(readability-identifier-naming)
 #undef MVX_FIELD
 };
 

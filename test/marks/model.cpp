@@ -49,8 +49,8 @@ static void store() {
 static void clear() {
   Range Bytes = randomRange();
   clearMarks(Bytes);
-  std::erase_if(Model,
-                [&](auto &Each) { return Each.second.bytes().overlaps(Bytes); });
+  std::erase_if(
+      Model, [&](auto &Each) { return Each.second.bytes().overlaps(Bytes); });
 }
 
 static void move() {

@@ -17,6 +17,6 @@ void store_plainly(void *slot, void (*function)(void));
 #endif
 
 #define EXPECT(condition)                                                      \
-  ((condition) ? (void)0                                                       \
-               : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition),      \
-                  _Exit(1)))
+  ((condition)                                                                 \
+       ? (void)0                                                               \
+       : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), _Exit(1)))
