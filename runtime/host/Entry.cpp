@@ -22,6 +22,7 @@ extern "C" {
 [[gnu::weak]] extern const u64 __mvx_static_slots[];
 [[gnu::weak]] extern const u64 __start_mvx_exposed[], __stop_mvx_exposed[];
 extern char __start_mvx_state[], __stop_mvx_state[];
+[[gnu::weak]] extern const char __ehdr_start[];
 
 // From the user, in any module.
 [[gnu::weak, gnu::visibility("default")]] const char *__mvx_default_options();
@@ -49,12 +50,19 @@ MVX_STATE static CompartmentSlot OwnCompartment;
 MVX_STATE static EarlyStore EarlyStores[256] = {};
 MVX_STATE static std::atomic<unsigned> EarlyStoreCount;
 
+/// Gold resolves a hidden weak symbol that is missing to the module's base.
+template <typename T> static const T *ifDefined(const T *Symbol) {
+  // The compiler may assume that two symbols differ.
+  asm("" : "+r"(Symbol));
+  return toAddress(Symbol) == toAddress(__ehdr_start) ? nullptr : Symbol;
+}
+
 static Attachment attachment() {
   u64 State = toAddress(__start_mvx_state);
   return {__mvx_not_code,
           &__mvx_alerts,
           {State, toAddress(__stop_mvx_state) - State},
-          __mvx_static_slots,
+          ifDefined(__mvx_static_slots),
           {__start_mvx_exposed, __stop_mvx_exposed}};
 }
 
@@ -93,7 +101,7 @@ static void openOwnCompartment() {
   KeepErrno Errno;
   if (&runtime() == &OwnServices)
     pinThisModule();
-  if (&__mvx_module && !OwnCompartment)
+  if (ifDefined(&__mvx_module) && !OwnCompartment)
     openOwnCompartment();
 }
 
@@ -107,7 +115,7 @@ static void openOwnCompartment() {
 
 [[gnu::noinline]] static void openAndEnter(const Gate *Entered, u64 *Words,
                                            PointerList List) {
-  if (!Entered || !&__mvx_module)
+  if (!Entered || !ifDefined(&__mvx_module))
     fatal("this program has a gate, but was linked without the link step; "
           "link it with mvx-clang");
   Compartment *Open = nullptr;
