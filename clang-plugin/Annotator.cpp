@@ -142,10 +142,17 @@ Annotator::Annotator(CompilerInstance &Compiler,
                      ArrayRef<std::string> ListPaths)
     : Compiler(Compiler), Diags(Compiler.getDiagnostics()),
       Mangler(Compiler.getASTContext().createMangleContext()) {
-  for (const std::string &Path : ListPaths)
-    handleAllErrors(Lists.read(Path), [&](const llvm::ErrorInfoBase &E) {
-      report(Diags, {}, "%0") << E.message();
-    });
+  for (const std::string &Path : ListPaths) {
+    size_t Before = Lists.entries().size();
+    if (llvm::Error Errors = Lists.read(Path))
+      handleAllErrors(std::move(Errors), [&](const llvm::ErrorInfoBase &E) {
+        report(Diags, {}, "%0") << E.message();
+      });
+    else if (Lists.entries().size() == Before)
+      report(Diags, {}, "%0: the list has no entries, so it protects nothing",
+             DiagnosticsEngine::Warning)
+          << Path;
+  }
 }
 
 void Annotator::enqueue(Decl *D) {

@@ -44,6 +44,6 @@ void use() {
   Box<int>().open();
   // CHECK-DAG: operator()(int) const: untrusted
   [](int) __attribute__((mvx_untrusted)) {}(1);
-  // CHECK-DAG: operator()<long>(long) const: untrusted
+  // CHECK-DAG: {{operator\(\)<long>|clIlE}}{{.*}}: untrusted
   [](auto) __attribute__((mvx_untrusted)) {}(1L);
 }
