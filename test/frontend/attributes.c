@@ -16,10 +16,12 @@ __attribute__((mvx_untrusted)) void a_gnu(void) {}
 MVX_MEMBER void c_macro(void) {}
 
 // CHECK: d_pragma: untrusted
+#ifdef MVX_ENABLED
 #pragma clang attribute push(__attribute__((mvx_untrusted)),                   \
                              apply_to = function)
 void d_pragma(void) {}
 #pragma clang attribute pop
+#endif
 
 // CHECK: e_prototype: untrusted
 MVX_UNTRUSTED void e_prototype(void);
