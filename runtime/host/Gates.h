@@ -25,12 +25,12 @@ void closeCompartment(CompartmentSlot &Slot);
 void enterGate(Compartment &Open, const Gate &Entered, u64 *Words,
                PointerList List);
 
-/// Whether enterGate was ever called, which starts the fault handler.
-bool gatesWereEntered();
-
 // Called by pointer lists. followListPointer returns 0 where the walk ends.
 void visitListSlot(ListWalk *Walk, u64 Slot);
 u64 followListPointer(ListWalk *Walk, u64 Slot);
+
+/// The gate that is calling out on this thread, if any.
+const Gate *runningGate();
 
 /// Ends the helper processes before the program or its credentials change.
 void retireHelpers();

@@ -106,6 +106,12 @@ private:
 
 } // namespace
 
+MVX_STATE static std::atomic<bool> MappedSharedMemory;
+
+bool hasMappedSharedMemory() {
+  return MappedSharedMemory.load(std::memory_order_relaxed);
+}
+
 static bool isBlock(u64 Result) {
   return Result != 0 && Result != toAddress(MAP_FAILED);
 }
@@ -153,8 +159,11 @@ u64 beforeHostCall(u16 Row, const u64 *Words, u64 Count, Caller By) {
 void afterHostCall(u16 Row, const u64 *Words, u64 Result, u64 Token) {
   const CallOut &Called = callOut(Row);
   switch (Called.Does) {
-  case Role::Allocates:
   case Role::Maps:
+    if (Words[3] & MAP_SHARED)
+      MappedSharedMemory.store(true, std::memory_order_relaxed);
+    [[fallthrough]];
+  case Role::Allocates:
     if (isBlock(Result))
       clearMarks({Result, Called.blockSize(Words)});
     return;

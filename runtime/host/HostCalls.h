@@ -18,6 +18,9 @@ u64 beforeHostCall(u16 Row, const u64 *Words, u64 Count, Caller By);
 /// \p Words are the arguments again.
 void afterHostCall(u16 Row, const u64 *Words, u64 Result, u64 Token);
 
+/// Whether a call was seen to map memory that other processes can see.
+bool hasMappedSharedMemory();
+
 } // namespace mvx
 
 #endif

@@ -312,10 +312,12 @@ bool monitorEnded(const siginfo_t &Info) {
   return Replaced;
 }
 
+bool ownsMonitor() { return Process && isHost(*Process); }
+
 void retireMonitor() {
-  ProcessState *State = Process;
-  if (!State || !isHost(*State))
+  if (!ownsMonitor())
     return;
+  ProcessState *State = Process;
   MonitorLock Lock(*State);
   u64 Unheld = unheldTenure(generationOf(State->Tenure));
   if (Unheld != 0 && State->Tenure.compare_exchange_strong(Unheld, 0))

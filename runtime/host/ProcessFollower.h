@@ -80,6 +80,9 @@ private:
 /// if it is not about a monitor.
 bool monitorEnded(const siginfo_t &Info);
 
+/// False if none was ever started, and in the child of a vfork.
+bool ownsMonitor();
+
 /// Ends the monitor and its followers unless one is engaged. Does nothing in
 /// the child of a vfork.
 void retireMonitor();

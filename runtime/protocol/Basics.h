@@ -29,7 +29,7 @@ constexpr u64 ChunkSize = u64{1} << 24;
 constexpr u64 AddressLimit = u64{1} << 47;
 
 /// The most words that the arguments or the result of one call can take.
-constexpr unsigned MaxWords = 256;
+constexpr unsigned MaxWords = 255;
 
 /// A variant holds a code pointer XORed with its mask. The low four bits and
 /// the top sixteen are spared, because programs keep tags there. Each of the
@@ -51,6 +51,21 @@ template <typename T> T *toPointer(u64 Address) {
 }
 template <typename T> u64 toAddress(T *Pointer) {
   return reinterpret_cast<u64>(Pointer);
+}
+
+template <typename T> T loadUnaligned(const void *From) {
+  T Value;
+  __builtin_memcpy_inline(&Value, From, sizeof(T));
+  return Value;
+}
+
+/// For the few words of a call, where memcpy would cost more than it saves.
+inline void copyWords(u64 *To, const u64 *From, u64 Count) {
+  for (u64 I = 0; I < Count; ++I) {
+    u64 Word = From[I];
+    asm("" : "+r"(Word));
+    To[I] = Word;
+  }
 }
 
 struct Range {

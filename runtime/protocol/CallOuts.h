@@ -22,21 +22,31 @@ enum class Role : u8 {
   Reallocates,   ///< Moves argument 0 to a block sized as for Allocates.
   Copies,        ///< Like memmove.
   Sorts,         ///< Like qsort.
-  SetsJump,      ///< Returns twice.
-  LoadsCode,     ///< Can change the set of loaded modules.
-  SetsHandler,   ///< Argument 0 is a signal whose handler it reads or sets.
-  Reincarnates,  ///< Changes the process's program or credentials.
+  Signals,   ///< Can tell another thread or process that memory is ready. Where
+             ///< memory is shared, the call is opaque.
+  SetsJump,  ///< Returns twice.
+  LoadsCode, ///< Can change the set of loaded modules.
+  SetsHandler,  ///< Argument 0 is a signal whose handler it reads or sets.
+  Reincarnates, ///< Changes the process's program or credentials.
 };
 
 /// The size of a buffer.
 struct Length {
-  enum Source : u8 { Constant, Argument, IntArgument, Product, Returned };
+  enum Source : u8 {
+    Constant,
+    Argument,
+    IntArgument,
+    Product,
+    Returned,
+    Items,
+    Unbounded
+  };
   Source From = Constant;
   u8 First = 0;
   u8 Second = 0;
   u16 Bytes = 0;
 
-  /// For Returned, this is the room that the caller offers.
+  /// For Returned and Items, this is the room that the caller offers.
   constexpr u64 of(const u64 *Words) const {
     if (From == Constant)
       return Bytes;
@@ -44,25 +54,33 @@ struct Length {
       return static_cast<i32>(Words[First]) < 0
                  ? 0
                  : static_cast<u32>(Words[First]);
-    return From == Product ? Words[First] * Words[Second] : Words[First];
+    if (From == Unbounded)
+      return ~u64{0};
+    return From == Product || From == Items ? Words[First] * Words[Second]
+                                            : Words[First];
   }
 };
 
 struct Parameter {
   enum Use : u8 {
     Scalar,
-    Extent,  ///< A factor of the size of a block.
-    In,      ///< Size bytes are read.
-    String,  ///< Read up to its NUL.
-    Format,  ///< Of printf; its arguments follow.
-    Out,     ///< Size bytes are written on success; may be null.
-    Text,    ///< Written as by snprintf, with Size bytes of room.
-    Vector,  ///< Size iovecs, whose buffers are read.
-    Message, ///< A msghdr, whose buffers are read.
+    Extent,   ///< A factor of the size of a block.
+    In,       ///< Size bytes are read.
+    String,   ///< Read up to its NUL.
+    Format,   ///< Of printf; its arguments follow.
+    Out,      ///< Size bytes are written on success; may be null.
+    Text,     ///< Written as by snprintf, with Size bytes of room.
+    TextLine, ///< Written and returned as by fgets.
+    Vector,   ///< Size iovecs, whose buffers are read.
+    Message,  ///< A msghdr, whose buffers are read.
   };
   Use How = Scalar;
   Length Size = {};
   bool Sent = false; ///< What is read leaves the process.
+
+  constexpr bool isOutput() const {
+    return How == Out || How == Text || How == TextLine;
+  }
 };
 
 constexpr unsigned MaxParameters = 6;
@@ -92,6 +110,10 @@ constexpr Length Arg(u8 Index) { return {Length::Argument, Index}; }
 constexpr Length IntArg(u8 Index) { return {Length::IntArgument, Index}; }
 constexpr Length Args(u8 A, u8 B) { return {Length::Product, A, B}; }
 constexpr Length ResultUpTo(u8 Index) { return {Length::Returned, Index}; }
+constexpr Length ResultItems(u8 Size, u8 Most) {
+  return {Length::Items, Size, Most};
+}
+constexpr Length Unbounded{Length::Unbounded};
 constexpr Parameter Scalar{};
 constexpr Parameter Extent{Parameter::Extent};
 constexpr Parameter String{Parameter::String};
@@ -100,6 +122,9 @@ constexpr Parameter Message{Parameter::Message};
 constexpr Parameter In(Length Size) { return {Parameter::In, Size}; }
 constexpr Parameter Out(Length Size) { return {Parameter::Out, Size}; }
 constexpr Parameter Text(Length Size) { return {Parameter::Text, Size}; }
+constexpr Parameter TextLine(Length Size) {
+  return {Parameter::TextLine, Size};
+}
 constexpr Parameter Vector(Length Count) { return {Parameter::Vector, Count}; }
 constexpr Parameter Sent(Parameter Read) { return {Read.How, Read.Size, true}; }
 // NOLINTEND(readability-identifier-naming)

@@ -22,12 +22,14 @@ struct Module;
 struct Gate {
   const Module *Parent;
   const char *Name;
+  const char *Place; ///< "file:line"
   u64 Function; ///< Its handler in the images, and its index in the module.
   Signature Words;
 };
 
 enum class SiteKind : u64 {
-  Call,      ///< Calls the request's target.
+  Call, ///< Calls the request's target.
+  IndirectCall,
   Operation, ///< An instruction that only the host can run.
   // Atomic and volatile accesses. Word 0 is the address; the value that is
   // written comes last.

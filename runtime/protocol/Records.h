@@ -33,8 +33,19 @@ constexpr u64 MaxRecordSize = PageSize;
 struct ThreadState {
   u64 ErrnoAddress;
   u32 SseControl;
-  u32 X87Control;
+  u16 X87Control;
+  /// Another thread or process can see the host's memory.
+  bool SharesMemory;
 };
+
+/// Rounding and the like, without the flags that operations have raised.
+inline ThreadState currentFloatingPointState() {
+  constexpr u32 SseFlags = 0x3f;
+  u32 Sse = 0;
+  u16 X87 = 0;
+  asm volatile("stmxcsr %0\n fnstcw %1" : "=m"(Sse), "=m"(X87));
+  return {0, Sse & ~SseFlags, X87, false};
+}
 
 /// Followed by the argument words.
 struct EnterRecord : Record {
@@ -42,7 +53,8 @@ struct EnterRecord : Record {
   Range DataStack;
   u64 CodeWords; ///< Bit N: word N is a code pointer.
   u32 Function;
-  u32 WordCount;
+  u16 WordCount;
+  u16 ResultCount;
 };
 
 struct AddressRecord : Record {
@@ -73,13 +85,15 @@ constexpr unsigned MaxOutputs = 2;
 struct ResultRecord : Record {
   ThreadState Thread;
   u64 CodeWords;
-  /// The host changed these bytes: lines in the window need them again.
+  /// The host changed these bytes: lines in the window need them again, unless
+  /// they are Allocated, and so zero.
   Range Changed;
   /// The call's output, which the variant pulls and writes as its own.
   Range Outputs[MaxOutputs];
   i32 Errno; ///< 0 if the call left it alone.
-  u16 WordCount;
+  u8 WordCount;
   Outcome How;
+  bool Allocated;
   bool CommitNext;
 };
 
@@ -126,6 +140,8 @@ constexpr unsigned MaxInputs = 8;
 struct Input {
   Range Bytes;
   u64 Word; ///< The argument that points to them.
+
+  bool operator==(const Input &) const = default;
 };
 
 struct Request {
@@ -136,7 +152,7 @@ struct Request {
   u16 Row; ///< In the call-out table.
   u32 Site;
   u32 Count;   ///< For calls and Return: of Words.
-  u64 Address; ///< For calls: the target, decoded.
+  u64 Address; ///< A call's target, decoded; what a Return throws.
   u64 DataStackPointer;
   u64 WrittenCount;
   u64 JumpToken;

@@ -1,0 +1,80 @@
+// One running gate: the in-process monitor that answers its leader. The state
+// belongs to the call and not to a thread, because gates nest through
+// call-outs, signal handlers and coroutines.
+
+#ifndef MVX_RUNTIME_HOST_ACTIVATION_H
+#define MVX_RUNTIME_HOST_ACTIVATION_H
+
+#include "runtime/host/Commit.h"
+#include "runtime/host/Invoke.h"
+#include "runtime/host/Outputs.h"
+#include "runtime/host/Statistics.h"
+
+namespace mvx {
+
+class Activation {
+public:
+  Activation();
+
+  void bind(const Module &Described) { Variants.bind(Described); }
+
+  /// Replaces \p Words by the result, or returns an exception to throw on.
+  u64 run(const Gate &Entered, u64 *Words, PointerList Slots, u64 GateFrame);
+
+  /// The program has jumped out of the gate.
+  void abandon();
+
+  /// Lets the gate go on without the helper processes, if it waits for an
+  /// opaque call-out.
+  void recallFollowers();
+
+  const Gate &gate() const { return Variants.gate(); }
+
+  Statistics Counted;
+
+private:
+  void begin(const Gate &Entered);
+  void end();
+  void serveLines(u64 Line, u32 Count);
+  void serveOutput(u64 Line, u32 Index);
+  void commit(const Request &Asked);
+  void walkPointerList(const Gate *Blamed) const;
+  ResultRecord &beginResult(u64 WordCount);
+  static ThreadState threadState();
+
+  // CallOut.cpp
+  /// Returns whether to invoke the call.
+  bool prepareCall(const Request &Asked);
+  bool prepareForward(const Request &Asked);
+  void prepareAccess(u64 CodeWords);
+  void agreeOnInputs(const Request &Asked);
+  void finishCall(Outcome How);
+  u64 vouchedResults() const;
+
+  /// The call-out that is being made.
+  struct Current {
+    const Site *Shape;
+    RequestKind Kind;
+    u16 Row;
+    int SavedErrno;
+    u64 HookToken;
+    Mark Accessed; ///< For an atomic access: the mark that was there.
+    u64 Arguments[MaxParameters];
+  };
+
+  PointerList List = nullptr;
+  const u64 *GateWords = nullptr;
+  HostStack Stack;
+  Range DataStack;
+  u64 DeepestCommit = 0; ///< Of the data stack.
+  Current Call{};
+  Invocation Invoked;
+  Blocks Heap;
+  Outputs Results;
+  Commit Committer{Variants, Stack};
+  Team Variants;
+};
+
+} // namespace mvx
+
+#endif

@@ -1,0 +1,35 @@
+// Where reports and statistics go.
+
+#ifndef MVX_RUNTIME_HOST_OUTPUT_H
+#define MVX_RUNTIME_HOST_OUTPUT_H
+
+#include "runtime/protocol/Basics.h"
+
+#include <cstdarg>
+#include <span>
+
+namespace mvx {
+
+/// Collects text, so that one write keeps it together among other processes'.
+class Output {
+public:
+  explicit Output(std::span<char> Room) : Room(Room) {}
+
+  [[gnu::format(printf, 2, 3)]] void print(const char *Format, ...);
+  void printList(const char *Format, va_list Arguments);
+  void flush();
+
+private:
+  std::span<char> Room;
+  u64 Used = 0;
+};
+
+/// Begins the last thing that the process says. Other threads that try wait.
+Output lastWords();
+
+/// Flushes, and ends the process with SIGABRT, whatever its handlers.
+[[noreturn]] void abortWith(Output &Said);
+
+} // namespace mvx
+
+#endif

@@ -1,0 +1,116 @@
+// The variants of one activation, and the stream that keeps them in step.
+//
+// The leader reads each record as soon as it is written. Followers on the
+// host's thread catch up when the stream is full or the leader wants to meet;
+// followers in processes get each record at once.
+
+#ifndef MVX_RUNTIME_HOST_TEAM_H
+#define MVX_RUNTIME_HOST_TEAM_H
+
+#include "runtime/host/Report.h"
+#include "runtime/host/Variant.h"
+
+#include <span>
+#include <utility>
+
+namespace mvx {
+
+class Team {
+public:
+  void bind(const Module &Described);
+  void reset();
+
+  void beginGate(const Gate &Running);
+  void endGate();
+
+  /// Room for a record with \p PayloadSize bytes after it. The answer to one
+  /// request always fits.
+  template <typename T> T &append(RecordKind Kind, u64 PayloadSize = 0) {
+    auto &Added = *reinterpret_cast<T *>(Stream + Written);
+    Added.Kind = Kind;
+    Added.Size = sizeof(T) + alignUp(PayloadSize, WordSize);
+    Written += Added.Size;
+    return Added;
+  }
+  /// Where the next record will be.
+  template <typename T> T &next() {
+    return *reinterpret_cast<T *>(Stream + Written);
+  }
+
+  /// Runs the leader to its next request.
+  [[gnu::always_inline]] const Request &advance() {
+    if (Written >= FeedAt) [[unlikely]]
+      feedFollowers();
+    u64 Unread = std::exchange(LeaderRead, Written);
+    Members[0].feed(Stream + Unread, Stream + Written, Base);
+    if (Written >= RecycleAt) [[unlikely]]
+      recycle();
+    return Members[0].await();
+  }
+
+  /// Brings the followers to the leader's request, and reports them unless they
+  /// ask for the same kind of thing.
+  void meet();
+
+  /// After a meeting: reports unless each word is equal in all variants or is
+  /// one code pointer. Returns the bits of the latter.
+  u64 agreeOnWords(u64 Pointers, Divergence Otherwise);
+
+  /// Once the answer to a meeting is in the stream.
+  void leaveMeeting();
+
+  /// After the host has run other code.
+  void resumeAfterCallOut();
+
+  /// While they wait for an opaque call-out.
+  void recallFollowers();
+
+  [[noreturn]] void report(const Finding &Found);
+
+  const Gate &gate() const { return *Entered; }
+  const Carrier<HostOwner> &leader() const { return Members[0].local(); }
+  std::span<Variant> followers() { return {Members + 1, Count - 1}; }
+
+private:
+  void feedFollowers();
+  void recycle();
+  void moveToProcesses(bool Required);
+  void placeOnThread(bool MayMove);
+  bool callsThroughPointer(const Request &Asked) const;
+  Finding diagnose(unsigned Index) const;
+  [[noreturn]] void reportStray(unsigned Index);
+
+  const Gate *Entered = nullptr;
+  unsigned Count = 0;
+  u64 Base = 0; ///< What GS holds, or 0 if that is not known.
+
+  // Offsets in Stream.
+  u64 Written = 0;
+  u64 LeaderRead = 0;
+  u64 FollowersRead = 0;
+  u64 FeedAt = 0;
+  u64 RecycleAt = 0;
+
+  /// The followers have not begun, so they can still go to processes.
+  bool Movable = false;
+  bool Recalled = false;
+  bool Timed = false;
+  u64 Meetings = 0;
+  u64 LeaderTicks = 0;
+  u64 StretchStart = 0;
+
+  Variant Members[MaxVariants];
+
+  /// A stream this long holds back followers that may yet go to processes.
+  static constexpr u64 LongStream = u64{256} << 10;
+  static constexpr u64 LongestAnswer =
+      MaxFetchLines * 2 * sizeof(LineRecord) + 2 * MaxRecordSize;
+  alignas(64) u8 Stream[LongStream + LongestAnswer];
+};
+
+/// Decides whether `auto` has a processor to spare. Call once.
+void surveyProcessors();
+
+} // namespace mvx
+
+#endif

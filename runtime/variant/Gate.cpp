@@ -1,0 +1,47 @@
+// A variant's life: wait for a gate, run its handler, show the result.
+
+#include "runtime/variant/Variant.h"
+
+namespace mvx {
+
+static void showResult(u32 ResultCount, u64 Exception) {
+  Control &Block = control();
+  segment().DataStackPointer = Block.DataStack.end();
+  Block.Pending.Kind = RequestKind::Return;
+  Block.Pending.Count = Exception ? 0 : ResultCount;
+  Block.Pending.Address = Exception;
+  prepareCommit();
+  meet();
+}
+
+void leaveGate(u64 Exception) {
+  showResult(0, Exception);
+  nextRecord();
+  diverge();
+}
+
+extern "C" [[noreturn]] void __mvx_run_gate() {
+  Control &Block = control();
+  for (;;) {
+    const EnterRecord &Enter = nextGate();
+    applyThreadState(Enter.Thread);
+    Block.DataStack = Enter.DataStack;
+    Block.JumpCount = 0;
+    Block.CommittedStackPointer = Enter.DataStack.end();
+    segment().DataStackPointer = Enter.DataStack.end();
+    segment().DataStackLimit = Enter.DataStack.Begin;
+    segment().Exception = 0;
+    dropLines();
+
+    // The handler reads its arguments first and writes its result last, so it
+    // can share the words with the call-outs in between.
+    u64 *Words = Block.Pending.Words;
+    receiveWords(Words, payloadOf<u64>(Enter), Enter.WordCount,
+                 Enter.CodeWords);
+    u32 ResultCount = Enter.ResultCount;
+    toPointer<void(u64 *)>(functionAddress(Enter.Function))(Words);
+    showResult(ResultCount, segment().Exception);
+  }
+}
+
+} // namespace mvx
