@@ -24,6 +24,18 @@ constexpr llvm::StringLiteral Pointers = "mvx-pointers";
 /// On the stub that took a gate's name and address.
 constexpr llvm::StringLiteral Gate = "mvx-gate";
 
+/// In embedded bitcode: the unit uses this function other than by calling it.
+constexpr llvm::StringLiteral AddressTaken = "mvx-address-taken";
+
+/// In a compartment: a function that belongs to the host, not to the images.
+constexpr llvm::StringLiteral Host = "mvx-host";
+
+/// In a compartment: a variable that belongs to the images, not to the host.
+constexpr llvm::StringLiteral Image = "mvx-image";
+
+/// On a pointer parameter: it points into the variant's own memory.
+constexpr llvm::StringLiteral Private = "mvx-private";
+
 } // namespace mvx::attr
 
 namespace mvx::md {
@@ -32,6 +44,36 @@ namespace mvx::md {
 /// !{!"file", i32 line, !"entry", i1 matched}
 constexpr llvm::StringLiteral List = "mvx.list";
 
+/// On an alloca or an access: this is the variant's own memory, not the host's.
+constexpr llvm::StringLiteral Private = "mvx.private";
+
+/// On an instruction: its undefined cases are taken care of.
+constexpr llvm::StringLiteral Normal = "mvx.normal";
+
+/// The module flag that says which variant a module is to become.
+constexpr llvm::StringLiteral Variant = "mvx-variant";
+
 } // namespace mvx::md
+
+namespace mvx::symbol {
+
+/// Added to a gate's name, for what is generated from it.
+constexpr llvm::StringLiteral BodySuffix = ".mvx.body";
+constexpr llvm::StringLiteral HandlerSuffix = ".mvx.handler";
+constexpr llvm::StringLiteral PointersSuffix = ".mvx.pointers";
+constexpr llvm::StringLiteral GateSuffix = ".mvx.gate";
+
+/// Starts the name of everything in the runtimes.
+constexpr llvm::StringLiteral RuntimePrefix = "__mvx_";
+/// Before the name of a local function, gives that of its body.
+constexpr llvm::StringLiteral LocalPrefix = "__mvx_local_";
+/// Tells a variadic body where the host's va_list is.
+constexpr llvm::StringLiteral ForwardVariadic = "__mvx_forward_variadic";
+
+/// The tables that the passes leave for the link step.
+constexpr llvm::StringLiteral Sites = "__mvx_sites";
+constexpr llvm::StringLiteral Imports = "__mvx_imports";
+
+} // namespace mvx::symbol
 
 #endif

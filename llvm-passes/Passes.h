@@ -15,6 +15,18 @@ namespace mvx {
   };
 #include "llvm-passes/Passes.def"
 
+/// Returns false if no pass has that name.
+inline bool addPassNamed(llvm::StringRef Name,
+                         llvm::ModulePassManager &Passes) {
+#define MVX_PASS(NAME, CLASS)                                                  \
+  if (Name == (NAME)) {                                                        \
+    Passes.addPass(CLASS());                                                   \
+    return true;                                                               \
+  }
+#include "llvm-passes/Passes.def"
+  return false;
+}
+
 } // namespace mvx
 
 #endif

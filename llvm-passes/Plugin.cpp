@@ -6,19 +6,12 @@
 
 using namespace llvm;
 
-static bool parsePass(StringRef Name, ModulePassManager &Passes,
-                      ArrayRef<PassBuilder::PipelineElement> /*Inner*/) {
-#define MVX_PASS(NAME, CLASS)                                                  \
-  if (Name == (NAME)) {                                                        \
-    Passes.addPass(mvx::CLASS());                                              \
-    return true;                                                               \
-  }
-#include "llvm-passes/Passes.def"
-  return false;
-}
-
 static void registerPasses(PassBuilder &Builder) {
-  Builder.registerPipelineParsingCallback(parsePass);
+  Builder.registerPipelineParsingCallback(
+      [](StringRef Name, ModulePassManager &Passes,
+         ArrayRef<PassBuilder::PipelineElement>) {
+        return mvx::addPassNamed(Name, Passes);
+      });
   Builder.registerPipelineStartEPCallback(
       [](ModulePassManager &Passes, OptimizationLevel) {
         Passes.addPass(mvx::AnnotationsPass());

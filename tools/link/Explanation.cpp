@@ -1,0 +1,129 @@
+// Describes gates, members, call-outs and lists.
+
+#include "tools/link/Explanation.h"
+#include "llvm-passes/Compartment.h"
+#include "llvm-passes/Handlers.h"
+#include "llvm-passes/Names.h"
+#include "llvm-passes/Unit.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/InstIterator.h"
+
+#include <set>
+
+using namespace llvm;
+
+namespace mvx {
+
+/// File names and symbols need not be UTF-8.
+static json::Value text(StringRef Bytes) {
+  return json::isUTF8(Bytes) ? Bytes.str() : json::fixUTF8(Bytes);
+}
+
+static json::Object describe(const GlobalObject &Symbol,
+                             const GlobalObject *From) {
+  json::Object Described{
+      {"name", text(sourceName(Symbol.getName()))},
+      {"unit", text(Symbol.getParent()->getSourceFileName())}};
+  const auto *F = dyn_cast<Function>(&Symbol);
+  if (const DISubprogram *Source = F ? F->getSubprogram() : nullptr) {
+    Described["file"] = text(Source->getFilename());
+    Described["line"] = Source->getLine();
+  }
+  if (From)
+    Described["from"] =
+        json::Object{{"name", text(sourceName(From->getName()))},
+                     {"unit", text(From->getParent()->getSourceFileName())}};
+  return Described;
+}
+
+static Expected<json::Object> describeGate(const Function &Stub) {
+  Function &Body = *partOfGate(Stub, symbol::BodySuffix);
+  json::Object Gate = describe(Body, nullptr);
+  Gate["declared"] = true;
+  for (auto [Key, Suffix] : {std::pair("handler", symbol::HandlerSuffix),
+                             std::pair("pointer_list", symbol::PointersSuffix)})
+    if (Function *Part = partOfGate(Stub, Suffix)) {
+      if (Error Failure = Part->materialize())
+        return Failure;
+      std::string Code;
+      raw_string_ostream(Code) << *Part;
+      Gate[Key] = text(StringRef(Code).substr(Code.find("define")));
+    }
+  return Gate;
+}
+
+void Explanation::addLists(ArrayRef<ListEntry> Entries) {
+  json::Array Described;
+  for (const ListEntry &Each : Entries)
+    Described.push_back(json::Object{{"file", text(Each.File)},
+                                     {"line", Each.Line},
+                                     {"entry", text(Each.Text)},
+                                     {"matched", Each.Matched}});
+  Root["list_entries"] = std::move(Described);
+}
+
+Error Explanation::addReach(const Program &Whole, const Reach &Found) {
+  for (const Function *Stub : Found.Gates) {
+    Expected<json::Object> Gate = describeGate(*Stub);
+    if (!Gate)
+      return Gate.takeError();
+    Root.getArray("gates")->push_back(std::move(*Gate));
+  }
+  for (Function *F : Found.Stored)
+    if (needsPromotion(*F)) {
+      json::Object Gate = describe(*F, Found.Members.lookup(F));
+      Gate["declared"] = false;
+      Root.getArray("gates")->push_back(std::move(Gate));
+    }
+
+  for (auto [Member, From] : Found.Members) {
+    const auto *Table = dyn_cast<GlobalVariable>(Member);
+    if (Table ? !Table->getInitializer()->needsRelocation()
+              : Member->getName().ends_with(symbol::HandlerSuffix))
+      continue;
+    json::Object Described = describe(*Member, From);
+    Described["kind"] = Table ? "table" : "function";
+    Root.getArray("members")->push_back(std::move(Described));
+  }
+  for (auto [Stop, From] : Found.Stops)
+    Root.getArray("trusted")->push_back(describe(*Stop, From));
+  for (const Unit &Each : Whole.Units)
+    for (Function &F : *Each.IR)
+      if (Whole.prevails(F) && !Found.Members.contains(&F) &&
+          !Found.Stops.contains(&F) && !F.hasFnAttribute(attr::Gate) &&
+          !F.getName().contains(".mvx."))
+        Root.getArray("outside")->push_back(text(sourceName(F.getName())));
+  return Error::success();
+}
+
+void Explanation::addCallOuts(llvm::Module &Compartment) {
+  static constexpr StringLiteral Classes[] = {"local", "forwarded", "checked",
+                                              "opaque"};
+  std::map<std::string, std::pair<u16, std::set<std::string>>> Callers;
+  for (const Function *F : members(Compartment))
+    for (const Instruction &I : instructions(*F)) {
+      const auto *Call = dyn_cast<CallBase>(&I);
+      const Function *Callee = Call ? calleeOf(*Call) : nullptr;
+      if (!Callee || !isHostFunction(*Callee) ||
+          F->getName().starts_with(symbol::LocalPrefix))
+        continue;
+      auto &[Row, Names] = Callers[sourceName(Callee->getName())];
+      Row = rowOf(*Callee);
+      Names.insert(sourceName(F->getName()));
+    }
+  for (const auto &[Name, Made] : Callers)
+    Root.getArray("callouts")
+        ->push_back(json::Object{
+            {"name", text(Name)},
+            {"class", Classes[static_cast<u8>(callOut(Made.first).Class)]},
+            {"callers", json::Array(map_range(Made.second, text))}});
+}
+
+void Explanation::writeTo(llvm::Module &Host) {
+  Root["version"] = ProtocolVersion;
+  std::string Text;
+  raw_string_ostream(Text) << json::Value(std::move(Root));
+  appendSection(Host, ExplanationSection + ",\"\",@progbits", Text);
+}
+
+} // namespace mvx

@@ -1,0 +1,35 @@
+// Records what the link step decided, as JSON, for `mvx explain`.
+
+#ifndef MVX_TOOLS_LINK_EXPLANATION_H
+#define MVX_TOOLS_LINK_EXPLANATION_H
+
+#include "tools/link/Lists.h"
+#include "tools/link/Merge.h"
+#include "llvm/Support/JSON.h"
+
+namespace mvx {
+
+/// Not loaded at run time, and kept by `strip`.
+constexpr llvm::StringLiteral ExplanationSection = ".mvx.explain";
+
+class Explanation {
+public:
+  void addLists(llvm::ArrayRef<ListEntry> Entries);
+  /// Before the units are merged.
+  llvm::Error addReach(const Program &Whole, const Reach &Found);
+  /// Before the members are instrumented.
+  void addCallOuts(llvm::Module &Compartment);
+
+  void writeTo(llvm::Module &Host);
+
+private:
+  llvm::json::Object Root{{"gates", llvm::json::Array()},
+                          {"members", llvm::json::Array()},
+                          {"trusted", llvm::json::Array()},
+                          {"callouts", llvm::json::Array()},
+                          {"outside", llvm::json::Array()}};
+};
+
+} // namespace mvx
+
+#endif
