@@ -5,6 +5,13 @@
 
 #include "llvm/ADT/StringRef.h"
 
+namespace mvx {
+
+/// The link step's JSON for `mvx explain`. Not loaded, and kept by `strip`.
+constexpr llvm::StringLiteral ExplanationSection = ".mvx.explain";
+
+} // namespace mvx
+
 namespace mvx::attr {
 
 /// Function attributes for the three annotations. A global variable can be a
@@ -36,6 +43,10 @@ constexpr llvm::StringLiteral Image = "mvx-image";
 /// On a pointer parameter: it points into the variant's own memory.
 constexpr llvm::StringLiteral Private = "mvx-private";
 
+/// On an indirect call: the slots that its target was read from, one to a line.
+/// Metadata would be lost when the optimiser merges two calls.
+constexpr llvm::StringLiteral Slots = "mvx-slots";
+
 } // namespace mvx::attr
 
 namespace mvx::md {
@@ -43,6 +54,10 @@ namespace mvx::md {
 /// Named metadata with a node for each entry of each list:
 /// !{!"file", i32 line, !"entry", i1 matched}
 constexpr llvm::StringLiteral List = "mvx.list";
+
+/// Named metadata with a node for each slot that may be given a code pointer:
+/// !{!"slot", !"source", ...}
+constexpr llvm::StringLiteral Slots = "mvx.slots";
 
 /// On an alloca or an access: this is the variant's own memory, not the host's.
 constexpr llvm::StringLiteral Private = "mvx.private";

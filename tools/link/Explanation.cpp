@@ -19,20 +19,29 @@ static json::Value text(StringRef Bytes) {
   return json::isUTF8(Bytes) ? Bytes.str() : json::fixUTF8(Bytes);
 }
 
+static json::Object reference(StringRef Name, const llvm::Module &In) {
+  return json::Object{{"name", text(Name)},
+                      {"unit", text(In.getSourceFileName())}};
+}
+
+static json::Object reference(const GlobalObject &Symbol) {
+  return reference(sourceName(Symbol.getName()), *Symbol.getParent());
+}
+
+static void addPlace(json::Object &Described, const DISubprogram *Source) {
+  if (!Source)
+    return;
+  Described["file"] = text(Source->getFilename());
+  Described["line"] = Source->getLine();
+}
+
 static json::Object describe(const GlobalObject &Symbol,
                              const GlobalObject *From) {
-  json::Object Described{
-      {"name", text(sourceName(Symbol.getName()))},
-      {"unit", text(Symbol.getParent()->getSourceFileName())}};
-  const auto *F = dyn_cast<Function>(&Symbol);
-  if (const DISubprogram *Source = F ? F->getSubprogram() : nullptr) {
-    Described["file"] = text(Source->getFilename());
-    Described["line"] = Source->getLine();
-  }
+  json::Object Described = reference(Symbol);
+  if (const auto *F = dyn_cast<Function>(&Symbol))
+    addPlace(Described, F->getSubprogram());
   if (From)
-    Described["from"] =
-        json::Object{{"name", text(sourceName(From->getName()))},
-                     {"unit", text(From->getParent()->getSourceFileName())}};
+    Described["from"] = reference(*From);
   return Described;
 }
 
@@ -87,13 +96,61 @@ Error Explanation::addReach(const Program &Whole, const Reach &Found) {
   }
   for (auto [Stop, From] : Found.Stops)
     Root.getArray("trusted")->push_back(describe(*Stop, From));
-  for (const Unit &Each : Whole.Units)
-    for (Function &F : *Each.IR)
-      if (Whole.prevails(F) && !Found.Members.contains(&F) &&
-          !Found.Stops.contains(&F) && !F.hasFnAttribute(attr::Gate) &&
-          !F.getName().contains(".mvx."))
-        Root.getArray("outside")->push_back(text(sourceName(F.getName())));
+  addInlined(Found);
+  addOthers(Whole, Found);
   return Error::success();
+}
+
+/// Only debug locations still tell of what was inlined into the members.
+void Explanation::addInlined(const Reach &Found) {
+  // Each unit has its own description of a function from a header.
+  std::set<std::tuple<StringRef, StringRef, unsigned>> Listed;
+  auto IsNew = [&](const DISubprogram &Source) {
+    return Listed
+        .emplace(Source.getName(), Source.getFilename(), Source.getLine())
+        .second;
+  };
+  std::vector<const Function *> Functions;
+  for (const GlobalObject *Member : make_first_range(Found.Members))
+    if (const auto *F = dyn_cast<Function>(Member); F && F->getSubprogram()) {
+      Functions.push_back(F);
+      IsNew(*F->getSubprogram());
+    }
+
+  for (const Function *F : Functions)
+    for (const Instruction &I : instructions(*F))
+      for (const DILocation *Place = I.getDebugLoc();
+           Place && Place->getInlinedAt(); Place = Place->getInlinedAt()) {
+        const DISubprogram *Source = Place->getScope()->getSubprogram();
+        if (Source->getName().empty() || !IsNew(*Source))
+          continue;
+        json::Object Described = reference(Source->getName(), *F->getParent());
+        addPlace(Described, Source);
+        Described["kind"] = "function";
+        Described["inlined"] = true;
+        Described["from"] = reference(*F);
+        Root.getArray("members")->push_back(std::move(Described));
+      }
+}
+
+void Explanation::addOthers(const Program &Whole, const Reach &Found) {
+  std::set<std::string> NoBitcode;
+  for (const Unit &Each : Whole.Units)
+    for (Function &F : *Each.IR) {
+      if (F.isIntrinsic() || F.getName().contains(".mvx.") ||
+          F.getName().starts_with(symbol::RuntimePrefix))
+        continue;
+      if (!Whole.definitionOf(F))
+        NoBitcode.insert(sourceName(F.getName()));
+      if (!Whole.prevails(F) || Found.Members.contains(&F) ||
+          Found.Stops.contains(&F) || F.hasFnAttribute(attr::Gate))
+        continue;
+      if (Whole.isTrusted(F))
+        Root.getArray("trusted")->push_back(describe(F, nullptr));
+      else
+        Root.getArray("outside")->push_back(text(sourceName(F.getName())));
+    }
+  Root["no_bitcode"] = json::Array(map_range(NoBitcode, text));
 }
 
 void Explanation::addCallOuts(llvm::Module &Compartment) {

@@ -9,9 +9,6 @@
 
 namespace mvx {
 
-/// Not loaded at run time, and kept by `strip`.
-constexpr llvm::StringLiteral ExplanationSection = ".mvx.explain";
-
 class Explanation {
 public:
   void addLists(llvm::ArrayRef<ListEntry> Entries);
@@ -23,11 +20,13 @@ public:
   void writeTo(llvm::Module &Host);
 
 private:
-  llvm::json::Object Root{{"gates", llvm::json::Array()},
-                          {"members", llvm::json::Array()},
-                          {"trusted", llvm::json::Array()},
-                          {"callouts", llvm::json::Array()},
-                          {"outside", llvm::json::Array()}};
+  void addInlined(const Reach &Found);
+  void addOthers(const Program &Whole, const Reach &Found);
+
+  llvm::json::Object Root{
+      {"gates", llvm::json::Array()},    {"members", llvm::json::Array()},
+      {"trusted", llvm::json::Array()},  {"callouts", llvm::json::Array()},
+      {"left_out", llvm::json::Array()}, {"outside", llvm::json::Array()}};
 };
 
 } // namespace mvx
