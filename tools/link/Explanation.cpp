@@ -94,8 +94,12 @@ Error Explanation::addReach(const Program &Whole, const Reach &Found) {
     Described["kind"] = Table ? "table" : "function";
     Root.getArray("members")->push_back(std::move(Described));
   }
-  for (auto [Stop, From] : Found.Stops)
+  for (auto [Stop, From] : Found.Stops) {
+    // Its place is stored with its body.
+    if (Error Failure = Stop->materialize())
+      return Failure;
     Root.getArray("trusted")->push_back(describe(*Stop, From));
+  }
   addInlined(Found);
   addOthers(Whole, Found);
   return Error::success();
@@ -153,21 +157,47 @@ void Explanation::addOthers(const Program &Whole, const Reach &Found) {
   Root["no_bitcode"] = json::Array(map_range(NoBitcode, text));
 }
 
+void Explanation::addLeftOut(ArrayRef<LeftOutSlot> Slots) {
+  for (const LeftOutSlot &Each : Slots) {
+    json::Object Caller = reference(*Each.Call->getFunction());
+    auto [File, Line] = Each.fileAndLine();
+    Caller["file"] = text(File);
+    Caller["line"] = Line;
+    json::Array Functions;
+    for (const Function *F : Each.Functions) {
+      json::Object Described = reference(*F);
+      Described["entry"] = text(listEntryFor(*F));
+      Functions.push_back(std::move(Described));
+    }
+    Root.getArray("left_out")
+        ->push_back(json::Object{{"slot", text(Each.Slot)},
+                                 {"caller", std::move(Caller)},
+                                 {"functions", std::move(Functions)}});
+  }
+}
+
 void Explanation::addCallOuts(llvm::Module &Compartment) {
   static constexpr StringLiteral Classes[] = {"local", "forwarded", "checked",
                                               "opaque"};
   std::map<std::string, std::pair<u16, std::set<std::string>>> Callers;
-  for (const Function *F : members(Compartment))
+  // The local functions have joined the members, but are not the user's.
+  StringSet<> Own;
+  for (const json::Value &Member : *Root.getArray("members"))
+    Own.insert(*Member.getAsObject()->getString("name"));
+  for (const Function *F : members(Compartment)) {
+    std::string Caller = text(sourceName(F->getName())).getAsString()->str();
+    if (!Own.contains(Caller))
+      continue;
     for (const Instruction &I : instructions(*F)) {
       const auto *Call = dyn_cast<CallBase>(&I);
       const Function *Callee = Call ? calleeOf(*Call) : nullptr;
-      if (!Callee || !isHostFunction(*Callee) ||
-          F->getName().starts_with(symbol::LocalPrefix))
+      if (!Callee || !isHostFunction(*Callee))
         continue;
       auto &[Row, Names] = Callers[sourceName(Callee->getName())];
       Row = rowOf(*Callee);
-      Names.insert(sourceName(F->getName()));
+      Names.insert(Caller);
     }
+  }
   for (const auto &[Name, Made] : Callers)
     Root.getArray("callouts")
         ->push_back(json::Object{

@@ -3,6 +3,7 @@
 #ifndef MVX_TOOLS_LINK_EXPLANATION_H
 #define MVX_TOOLS_LINK_EXPLANATION_H
 
+#include "tools/link/LeftOut.h"
 #include "tools/link/Lists.h"
 #include "tools/link/Merge.h"
 #include "llvm/Support/JSON.h"
@@ -14,6 +15,7 @@ public:
   void addLists(llvm::ArrayRef<ListEntry> Entries);
   /// Before the units are merged.
   llvm::Error addReach(const Program &Whole, const Reach &Found);
+  void addLeftOut(llvm::ArrayRef<LeftOutSlot> Slots);
   /// Before the members are instrumented.
   void addCallOuts(llvm::Module &Compartment);
 

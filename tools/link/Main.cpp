@@ -86,7 +86,10 @@ static Expected<int> linkProtected(Program &Whole, const LinkCommand &Command,
     return Found.takeError();
   std::vector<ListEntry> Entries = readListEntries(Whole);
   warnOfUnmatched(Entries, Whole, !Found->Gates.empty());
+  std::vector<LeftOutSlot> LeftOut = findLeftOut(Whole, *Found);
+  warnOfLeftOut(LeftOut, Command.Output);
   Explanation Explained;
+  Explained.addLeftOut(LeftOut);
   Explained.addLists(Entries);
   if (Error Failure = Explained.addReach(Whole, *Found))
     return Failure;
