@@ -25,6 +25,19 @@ SmallVector<Instruction *> instructionsOf(Function &F) {
   return to_vector_of<Instruction *>(make_pointer_range(instructions(F)));
 }
 
+Instruction *placeOf(const Use &Each) {
+  if (auto *Phi = dyn_cast<PHINode>(Each.getUser()))
+    return Phi->getIncomingBlock(Each)->getTerminator();
+  return cast<Instruction>(Each.getUser());
+}
+
+void replaceUse(Use &Each, Value *New) {
+  if (auto *Phi = dyn_cast<PHINode>(Each.getUser()))
+    Phi->setIncomingValueForBlock(Phi->getIncomingBlock(Each), New);
+  else
+    Each.set(New);
+}
+
 Function *calleeOf(const CallBase &Call) {
   return dyn_cast<Function>(Call.getCalledOperand());
 }

@@ -19,6 +19,11 @@ llvm::SmallVector<llvm::Function *> members(llvm::Module &M);
 /// The instructions of \p F, as a list that survives changes to it.
 llvm::SmallVector<llvm::Instruction *> instructionsOf(llvm::Function &F);
 
+/// Where a value must be ready for \p Each.
+llvm::Instruction *placeOf(const llvm::Use &Each);
+/// In a phi, this replaces the value for all edges from the same block.
+void replaceUse(llvm::Use &Each, llvm::Value *New);
+
 /// The callee, even if the call has another type than it; null if indirect.
 llvm::Function *calleeOf(const llvm::CallBase &Call);
 

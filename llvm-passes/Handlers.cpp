@@ -60,10 +60,15 @@ Function *createHandler(Function &Body, const Twine &Name) {
 
   IRBuilder<> B(&Handler->getEntryBlock());
   SmallVector<Value *> Arguments = loadWords(B, Words, targetedTypes(Body));
-  if (Body.isVarArg())
-    B.CreateCall(declareRuntime(*Body.getParent(), symbol::ForwardVariadic,
-                                B.getVoidTy(), B.getPtrTy()),
-                 Arguments.pop_back_val());
+  if (Body.isVarArg()) {
+    FunctionCallee Marker =
+        declareRuntime(*Body.getParent(), symbol::ForwardVariadic,
+                       B.getVoidTy(), B.getPtrTy());
+    // Nothing defines it: the host never runs its copy of a handler.
+    cast<Function>(Marker.getCallee())
+        ->setLinkage(GlobalValue::ExternalWeakLinkage);
+    B.CreateCall(Marker, Arguments.pop_back_val());
+  }
   CallInst *Result = B.CreateCall(&Body, Arguments);
   Result->setCallingConv(Body.getCallingConv());
   Result->setAttributes(Body.getAttributes().removeFnAttributes(C));

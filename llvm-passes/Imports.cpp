@@ -16,13 +16,6 @@ using namespace llvm;
 namespace mvx {
 namespace {
 
-/// Where a value must be ready for \p Each.
-Instruction *placeOf(const Use &Each) {
-  if (auto *Phi = dyn_cast<PHINode>(Each.getUser()))
-    return Phi->getIncomingBlock(Each)->getTerminator();
-  return cast<Instruction>(Each.getUser());
-}
-
 /// The symbols that \p F names within constant expressions.
 SmallVector<Constant *> symbolsInConstants(Function &F) {
   SmallSetVector<Constant *, 16> Seen;
@@ -70,8 +63,8 @@ public:
             !isa<Function>(Symbol) &&
             Tree.isReachableFromEntry(placeOf(*Each)->getParent()))
           Shared.push_back(Each);
-        else
-          loadFor(*Each, *Symbol);
+        else if (Each->get() == Symbol)
+          replaceUse(*Each, load(*Symbol, placeOf(*Each)));
       }
       if (Shared.empty())
         continue;
@@ -102,20 +95,7 @@ private:
     return Place;
   }
 
-  void loadFor(Use &Each, GlobalValue &Symbol) {
-    if (Each.get() != &Symbol)
-      return;
-    Value *Address = load(Symbol, placeOf(Each));
-    // A phi must have one value for all the edges from a block.
-    if (auto *Phi = dyn_cast<PHINode>(Each.getUser()))
-      Phi->setIncomingValueForBlock(Phi->getIncomingBlock(Each), Address);
-    else
-      Each.set(Address);
-  }
-
   Value *load(GlobalValue &Symbol, Instruction *Place) {
-    if (Symbol.isThreadLocal())
-      refuse(*Place, "this use of the thread-local '" + Symbol.getName() + "'");
     u64 Index = Indices.insert({&Symbol, Indices.size()}).first->second;
     IRBuilder<> B(Place);
     LoadInst *Word =

@@ -12,6 +12,7 @@
 #include "llvm/IR/IntrinsicsX86.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/PassInstrumentation.h"
+#include "llvm/IR/ReplaceConstant.h"
 #include "llvm/Transforms/Scalar/ScalarizeMaskedMemIntrin.h"
 
 using namespace llvm;
@@ -122,6 +123,22 @@ static void scalariseMaskedAccesses(Function &F) {
   ScalarizeMaskedMemIntrinPass().run(F, Analyses);
 }
 
+/// Clang names guard variables directly, and the optimiser may do that too.
+static void spellOutThreadAddresses(GlobalVariable &Variable) {
+  convertUsersOfConstantsToInstructions(&Variable);
+  for (Use *Each : to_vector(make_pointer_range(Variable.uses()))) {
+    auto *User = dyn_cast<Instruction>(Each->getUser());
+    auto *Builtin = dyn_cast_or_null<IntrinsicInst>(User);
+    if (!User || (Builtin &&
+                  Builtin->getIntrinsicID() == Intrinsic::threadlocal_address))
+      continue;
+    if (Each->get() == &Variable)
+      replaceUse(
+          *Each,
+          IRBuilder<>(placeOf(*Each)).CreateThreadLocalAddress(&Variable));
+  }
+}
+
 static void bindLocalFunction(CallBase &Call) {
   Function *Callee = calleeOf(Call);
   if (!Callee || !isHostFunction(*Callee) ||
@@ -132,6 +149,9 @@ static void bindLocalFunction(CallBase &Call) {
 
 PreservedAnalyses IntrinsicsPass::run(llvm::Module &M,
                                       ModuleAnalysisManager & /*AM*/) {
+  for (GlobalVariable &Variable : M.globals())
+    if (Variable.isThreadLocal())
+      spellOutThreadAddresses(Variable);
   for (Function *F : members(M)) {
     scalariseMaskedAccesses(*F);
     for (Instruction *I : instructionsOf(*F)) {

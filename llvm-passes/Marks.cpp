@@ -48,6 +48,7 @@ public:
 private:
   void receiveByValue(Argument &Parameter);
   void passByValue(CallBase &Call, unsigned Index);
+  void passVariadic(CallBase &Call, Value *Argument);
   void receiveVariadic(VAStartInst &Start);
   SmallVector<Field> byValueFields(Type *Ty) const;
 
@@ -75,8 +76,7 @@ void FunctionMarker::visitIntrinsicInst(IntrinsicInst &Call) {
       Call.getIntrinsicID() == Intrinsic::masked_scatter)
     Words.store(Call, Call.getArgOperand(0), Call.getArgOperand(1), 0,
                 Call.getArgOperand(3));
-  if (auto *Start = dyn_cast<VAStartInst>(&Call);
-      Start && F.hasFnAttribute(attr::Gate))
+  if (auto *Start = dyn_cast<VAStartInst>(&Call))
     receiveVariadic(*Start);
 }
 
@@ -95,6 +95,8 @@ void FunctionMarker::visitCallBase(CallBase &Call) {
     // What is passed to printf is not coming back.
     if (Exposes && Index < Call.getFunctionType()->getNumParams())
       Words.expose(Call, Argument);
+    else if (Exposes && Argument->getType()->isPointerTy())
+      passVariadic(Call, Argument);
   }
 }
 
@@ -146,21 +148,26 @@ void FunctionMarker::receiveByValue(Argument &Parameter) {
   }
 }
 
-/// Nothing says which variadic arguments of a gate are pointers.
+void FunctionMarker::passVariadic(CallBase &Call, Value *Argument) {
+  if (!Trace.sourcesOf(Trace.root({Argument}), Call).anyPointer())
+    return;
+  Emit.SetInsertPoint(&Call);
+  Value *Passed = extractWord(Emit, {Argument});
+  Emit.rarely(Emit.mayBeCode(Passed), [&] {
+    Emit.call("pass_variadic", Passed);
+    return nullptr;
+  });
+}
+
 void FunctionMarker::receiveVariadic(VAStartInst &Start) {
-  // The layout of the x86-64 va_list, and of the area that it points to.
-  constexpr uint64_t SaveAreaField = 16;
-  constexpr uint64_t IntegerRegisterBytes = 48;
+  if (F.getCallingConv() == CallingConv::Win64)
+    return;
+  bool IsGate = F.hasFnAttribute(attr::Gate);
   Emit.SetInsertPoint(Start.getNextNode());
-  Value *List = Start.getArgList();
-  Value *Named = Emit.CreateZExt(Emit.CreateLoad(Emit.getInt32Ty(), List),
-                                 Emit.getInt64Ty());
-  Value *Area =
-      Emit.CreateLoad(Emit.getPtrTy(), slotOf(Emit, List, SaveAreaField));
-  Value *Unnamed = Emit.CreatePtrAdd(Area, Named);
-  Value *Size = Emit.CreateSub(Emit.getInt64(IntegerRegisterBytes), Named);
-  Emit.call("clear", {Unnamed, Size});
-  Emit.callPlain("vouch", {Unnamed, Size});
+  Emit.rarely(IsGate ? Emit.getTrue() : Emit.isRaised(alert::Variadic), [&] {
+    Emit.call("receive_variadic", {Start.getArgList(), Emit.getInt32(IsGate)});
+    return nullptr;
+  });
 }
 
 bool FunctionMarker::run() {

@@ -120,7 +120,8 @@ Place locate(Value *Address, const DataLayout &Layout) {
       if (!Settled && It.isStruct() && asRecord(It.getStructType()))
         Found.Field = fieldSlot(
             *It.getStructType(),
-            cast<ConstantInt>(It.getOperand())->getZExtValue(), Layout);
+            cast<Constant>(It.getOperand())->getUniqueInteger().getZExtValue(),
+            Layout);
     if (!Pointee)
       Pointee = Step->getResultElementType();
     Found.IsTable |= Step->getSourceElementType()->isArrayTy();
@@ -335,10 +336,13 @@ private:
                                     symbolSlot(SlotKind::Global, *Table)));
       return;
     }
+    // These refer to a function without being its address.
+    if (isa<BlockAddress, GlobalIFunc>(Part))
+      return;
     auto *Struct = dyn_cast<StructType>(Part.getType());
     for (auto [Index, Operand] : enumerate(Part.operand_values())) {
-      auto *Inner = dyn_cast<Constant>(Operand);
-      if (!Inner || isa<ConstantData>(Inner) || isa<BlockAddress>(Part))
+      auto *Inner = cast<Constant>(Operand);
+      if (isa<ConstantData>(Inner))
         continue;
       bool Named = asRecord(Part.getType());
       // Clang makes up a type for a struct with a union or bit-fields, and a

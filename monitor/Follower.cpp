@@ -12,15 +12,21 @@
 namespace mvx {
 namespace {
 
+/// What FS points to, since the monitor has no variables.
+struct ThreadBlock {
+  u64 SlotsTaken = 0;
+  u64 Unused[4] = {};
+  u64 StackGuard = 0; ///< The compiler's builtins in an image read it.
+};
+
 struct WindowOwner {
   static void claimed(u64 /*Chunk*/) {}
   static void released(u64 /*Chunk*/) {}
   [[noreturn]] static void outOfMemory() { exitProcess(FollowerOutOfMemory); }
 
-  /// The monitor has no variables, and no other use for the FS base.
   static u64 nextSlot() {
-    u64 Slot = 0;
-    asm volatile("rdfsbase %0; incq %0; wrfsbase %0" : "=r"(Slot) : : "cc");
+    u64 Slot = 1;
+    asm volatile("xaddq %0, %%fs:0" : "+r"(Slot) : : "cc");
     return Slot;
   }
 };
@@ -174,6 +180,8 @@ void runFollower(const MonitorRegion &Region, Channel &Own, i64 MonitorPid) {
   // Attaching from the monitor's side would be denied after setuid.
   Require(
       Refusal::of(StartStep::Trace, systemCall(SYS_ptrace, PTRACE_TRACEME)));
+  ThreadBlock Thread;
+  asm volatile("wrfsbase %0" : : "r"(&Thread) : "memory");
   Follower Self(Own);
   Require(Self.load());
   Require(seal());

@@ -40,6 +40,8 @@ config.substitutions += [
         "plugin": plugin,
         "bin": build / "bin",
         "libexec": build / "libexec/mvx",
+        "like_plain": f"{source}/support/like-plain {build}/bin %s %t",
+        "caught": f"{source}/support/caught %t",
         "clean": f"{matrix} clean",
         "stopped": f"{matrix} stopped",
     }.items()

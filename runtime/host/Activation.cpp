@@ -5,6 +5,7 @@
 #include "runtime/host/Faults.h"
 #include "runtime/host/HostCalls.h"
 #include "runtime/host/PointerLists.h"
+#include "runtime/host/ThreadData.h"
 
 #include <sys/single_threaded.h>
 
@@ -27,6 +28,12 @@ ThreadState Activation::threadState() {
   return Thread;
 }
 
+void Activation::vouchForHost() const {
+  refreshModules();
+  vouchThreadData();
+  walkPointerList(nullptr);
+}
+
 void Activation::walkPointerList(const Gate *Blamed) const {
   ListWalk Walk{Blamed};
   if (List)
@@ -36,8 +43,7 @@ void Activation::walkPointerList(const Gate *Blamed) const {
 void Activation::begin(const Gate &Entered) {
   ++Counted.Gates;
   DeepestCommit = DataStack.end();
-  refreshModules();
-  walkPointerList(nullptr);
+  vouchForHost();
   Variants.beginGate(Entered);
 
   const Signature &Words = Entered.Words;

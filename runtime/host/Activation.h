@@ -38,6 +38,8 @@ private:
   void serveLines(u64 Line, u32 Count);
   void serveOutput(u64 Line, u32 Index);
   void commit(const Request &Asked);
+  /// For the code pointers that code built without the flag has stored.
+  void vouchForHost() const;
   void walkPointerList(const Gate *Blamed) const;
   ResultRecord &beginResult(u64 WordCount);
   static ThreadState threadState();

@@ -139,9 +139,8 @@ void Activation::finishCall(Outcome How) {
   if (Call.Kind == RequestKind::Call) {
     if (How == Outcome::Returned)
       afterHostCall(Call.Row, Call.Arguments, Returned, Call.HookToken);
-    refreshModules();
     if (!isAccess(*Call.Shape))
-      walkPointerList(nullptr);
+      vouchForHost();
   } else {
     Result.Errno = std::exchange(errno, Call.SavedErrno);
     // An exception object lies in memory that the windows may hold already.

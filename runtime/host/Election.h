@@ -10,6 +10,7 @@
 #include "runtime/host/Marks.h"
 #include "runtime/host/Modules.h"
 #include "runtime/host/Provenance.h"
+#include "runtime/host/Variadic.h"
 
 /// A change to this list, or to a signature in it, changes ProtocolVersion.
 #define MVX_SERVICES(X)                                                        \
@@ -26,6 +27,8 @@
   X(markStore)                                                                 \
   X(exposeIfVouched)                                                           \
   X(vouchObject)                                                               \
+  X(passVariadic)                                                              \
+  X(receiveVariadic)                                                           \
   X(copyMarks)                                                                 \
   X(removeMarks)                                                               \
   X(beforeHostCall)                                                            \

@@ -204,6 +204,16 @@ MVX_SPARING void __mvx_expose(u64 Word, u32 Origin) {
     Runtime->exposeIfVouched(Word, Origin);
 }
 
+MVX_SPARING void __mvx_pass_variadic(u64 Word) {
+  if (const Services *Runtime = runtimeIfPossible())
+    Runtime->passVariadic(Word);
+}
+
+MVX_SPARING void __mvx_receive_variadic(const VariadicList *List, u32 IsGate) {
+  if (const Services *Runtime = runtimeIfPossible())
+    Runtime->receiveVariadic(*List, IsGate);
+}
+
 MVX_SPARING void __mvx_copy(u64 To, u64 From, u64 Size) {
   if (Size >= CodePointerBytes && mayHaveMarks({From, Size}))
     copySlowly(To, From, Size);

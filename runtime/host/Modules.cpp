@@ -35,6 +35,7 @@ struct LoadedModule {
 MVX_STATE WatchedLink WatchedLinks[MaxModules + 1];
 MVX_STATE u8 CodeFilter[FilterSize];
 MVX_STATE std::atomic<u8> RaisedAlerts;
+MVX_STATE std::atomic<u64> ModuleChanges;
 
 MVX_STATE static LoadedModule *Records;
 MVX_STATE static std::atomic<unsigned> RecordCount;
@@ -226,6 +227,7 @@ static void rescanLocked() {
       Each.Vouched = true;
     }
   }
+  ++ModuleChanges;
   watchLinks();
 }
 
@@ -281,7 +283,7 @@ void detachModule(const Attachment &Old) {
   });
   // If the process is exiting, the module's code may yet run.
   std::fill_n(Old.NotCode, FilterSize, 0);
-  *Old.Alerts = alert::Tainted | alert::Secret;
+  *Old.Alerts = alert::Tainted | alert::Secret | alert::Variadic;
   // If not, its memory is about to go.
   while (Broadcasts != 0)
     systemCall(SYS_sched_yield);

@@ -28,6 +28,9 @@ MVX_EXTERN_STATE u8 CodeFilter[FilterSize];
 /// The alerts that every attached module has been given.
 MVX_EXTERN_STATE std::atomic<u8> RaisedAlerts;
 
+/// How often the modules were looked at anew.
+MVX_EXTERN_STATE std::atomic<u64> ModuleChanges;
+
 /// Takes the loader's lock.
 void rescanModules();
 

@@ -146,7 +146,7 @@ private:
   /// thread has put in its place since.
   bool needsMark(u64 Start, u64 Value) const {
     return bitsOf(Start, Changed) != 0 ||
-           (!markOf(Start, Value).vouched() &&
+           (!markNear(Start).vouched() &&
             (!isHere(Start + CodePointerBytes - 1) ||
              markedValue(Start) == Value));
   }
@@ -169,8 +169,10 @@ private:
 
     u8 Left = encodedBytes(Old.Address) & bitsOf(Old.Address, Unexplained);
     explain(Old.Address, Left);
-    if (Left == Here && Rewritten == 0)
-      return true; // The rest of it is in another line.
+    // Its rest is in another line, or it was not yet vouched for when it was
+    // fetched. Either way it stays as it is.
+    if (Rewritten == 0 && (Left == Here || Left == 0))
+      return true;
     if (Left == 0 && Here == WholePointer) {
       if (bitsOf(Old.Address, Differing) != 0)
         return true; // Part of another pointer lies there now.

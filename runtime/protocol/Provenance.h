@@ -38,7 +38,8 @@ constexpr u32 Function = Pointer | 32;
 /// then compiled code skips the checks that look for it.
 namespace alert {
 constexpr u8 Tainted = 1;
-constexpr u8 Secret = 2; ///< Not to be sent by the host.
+constexpr u8 Secret = 2;   ///< Not to be sent by the host.
+constexpr u8 Variadic = 4; ///< Passed among variadic arguments.
 } // namespace alert
 
 /// Holds the addresses of functions that initialise integers.

@@ -78,6 +78,11 @@ void receiveWords(u64 *To, const u64 *From, u64 Count, u64 CodeWords) {
 
 } // namespace mvx
 
+/// Distributions build the compiler's builtins with the stack protector.
+extern "C" [[noreturn]] void __stack_chk_fail() {
+  mvx::fault(mvx::FaultKind::Trap);
+}
+
 extern "C" [[noreturn]] void __mvx_fault(mvx::FaultKind Kind) {
   mvx::fault(Kind);
 }

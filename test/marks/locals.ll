@@ -68,8 +68,7 @@ define void @by_value(ptr byval({ ptr, double, i64 }) %object) {
 
 ; CHECK-LABEL: @variadic_gate(
 ; CHECK:      @llvm.va_start
-; CHECK:      [[SIZE:%.*]] = sub i64 48,
-; CHECK:      @__mvx_vouch(ptr {{.*}}, i64 [[SIZE]])
+; CHECK-NEXT: @__mvx_receive_variadic(ptr %list, i32 1)
 define void @variadic_gate(ptr %list, ...) "mvx-gate" {
   call void @llvm.va_start.p0(ptr %list)
   ret void
@@ -78,9 +77,8 @@ define void @variadic_gate(ptr %list, ...) "mvx-gate" {
 ; CHECK-LABEL: @untouched(
 ; CHECK-NOT:  __mvx
 ; CHECK:      ret i8
-define i8 @untouched(i64 %index, ptr %list, ...) {
+define i8 @untouched(i64 %index) {
   %local = alloca [8 x i8]
-  call void @llvm.va_start.p0(ptr %list)
   %at = getelementptr i8, ptr %local, i64 %index
   store i8 1, ptr %at
   %first = load i8, ptr %local

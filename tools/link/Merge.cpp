@@ -41,7 +41,7 @@ void Merged::bindCalls() const {
 
 namespace {
 
-std::string placeOf(const Function &F) {
+std::string sourcePlace(const Function &F) {
   const DISubprogram *Source = F.getSubprogram();
   return Source ? (Source->getFilename() + ":" + Twine(Source->getLine())).str()
                 : "<unknown>";
@@ -218,8 +218,9 @@ private:
     llvm::Module &IR = *Result.IR;
     for (const NamedGate &Each : Gates) {
       Result.Copies[Each.Stub] = Each.Body;
-      Result.Gates.push_back({sourceName(Each.Stub), placeOf(copyOf(Each.Stub)),
-                              Each.Descriptor, IR.getFunction(Each.Handler),
+      Result.Gates.push_back({sourceName(Each.Stub),
+                              sourcePlace(copyOf(Each.Stub)), Each.Descriptor,
+                              IR.getFunction(Each.Handler),
                               gateSignature(copyOf(Each.Stub))});
     }
     for (const std::string &Name : Promoted) {
@@ -227,7 +228,7 @@ private:
       if (!checkWordLimit(gateSignature(Body), Body, {}))
         continue;
       std::string Descriptor = Name + symbol::GateSuffix.str();
-      Result.Gates.push_back({sourceName(Name), placeOf(Body), Descriptor,
+      Result.Gates.push_back({sourceName(Name), sourcePlace(Body), Descriptor,
                               createHandler(Body, Name + symbol::HandlerSuffix),
                               gateSignature(Body)});
       Function *Stub = createStub(
