@@ -87,3 +87,63 @@ fetch_source() (
   done
   die "Debian $suite no longer has $package $version"
 )
+
+# begin_build ARGUMENT...: reads a build script's DIR [plain|mvx].
+begin_build() {
+  [[ $# == 1 || ($# == 2 && $2 =~ ^(plain|mvx)$) ]] || die "usage: $0 DIR [plain|mvx]"
+  dir=$(realpath -m "$1")
+  only=${2:-}
+  [[ $only == plain ]] || prepare_toolchain
+  mkdir -p "$dir"
+}
+
+# build_flavour FLAVOUR NAME...: does nothing if no input has changed.
+build_flavour() {
+  local flavour=$1 name toolchain='' inputs=("$0") stamp
+  shift
+  local out=$dir/$flavour
+  if [[ $flavour == mvx ]]; then
+    toolchain=$(toolchain_folder)
+    mapfile -t -O 1 inputs < <(find "$toolchain"/{lib,libexec}/mvx -type f | sort)
+    for name; do inputs+=("$project/annotations/$name.list"); done
+  fi
+  stamp=$(echo "$out $toolchain" && cat "${inputs[@]}" | cksum)
+  [[ $(cat "$out/stamp" 2>/dev/null) == "$stamp" ]] && return
+
+  note "Building $out"
+  rm -rf "$out"
+  mkdir -p "$out"
+  local -x CC=clang-19 CXX=clang++-19
+  for name; do
+    if [[ $flavour == mvx ]]; then
+      CC="$toolchain/bin/mvx-clang -fmvx-list=$project/annotations/$name.list"
+      CXX="$toolchain/bin/mvx-clang++ -fmvx-list=$project/annotations/$name.list"
+    fi
+    (cd "$out" && "build_$name")
+  done
+  echo "$stamp" >"$out/stamp"
+}
+
+# build_flavours NAME...: runs each function build_NAME in DIR/plain and DIR/mvx,
+# which it knows as $out. Only CC and CXX differ: they name annotations/NAME.list.
+build_flavours() {
+  local flavour
+  for flavour in ${only:-plain mvx}; do build_flavour "$flavour" "$@"; done
+}
+
+# step COMMAND...: one command of a build_NAME.
+step() { logged "$out/build.log" "$@"; }
+
+job_count() { echo "${JOBS:-$(nproc)}"; }
+
+# run_harness MODULE DIR ARGUMENT...: brings the calling example's builds up to
+# date, then becomes its harness/MODULE.py, which may import examples/harness/.
+run_harness() {
+  local example module=$1
+  example=$(dirname "$0")
+  shift
+  install_packages python3
+  "$example/build" "$1"
+  MVX_BUILD_DIR=$(toolchain_folder) JOBS=$(job_count) PYTHONPATH=$project \
+    exec python3 "$example/harness/$module.py" "$@"
+}

@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from outcome import PLACEMENTS, Log, require, run_main
+from examples.harness.outcome import PLACEMENTS, Log, require, run_main
 
 FILE_TIMEOUT_S = 300
 

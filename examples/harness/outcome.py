@@ -12,7 +12,7 @@ STATISTICS = re.compile(r"MVX: gates=(\d+) .*divergences=0\b")
 
 
 class CheckError(Exception):
-    """The server did not behave as it must."""
+    """The program did not behave as it must."""
 
 
 def require(condition: object, message: str) -> None:

@@ -1,18 +1,15 @@
-"""Clients that send exact bytes over HTTP/1, and gtlsclient for HTTP/3."""
+"""A client that sends exact bytes over HTTP/1."""
 
 import hashlib
 import re
 import socket
-import subprocess
-import tempfile
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
 
-from outcome import TIMEOUT_S, require
-from server import LOOPBACK, Server
+from examples.harness.outcome import TIMEOUT_S, require
+from examples.harness.server import LOOPBACK, Server
 
 DATE = re.compile(rb"\r\nDate: [^\r]*")
 LENGTH = re.compile(rb"\r\nContent-Length: (\d+)")
@@ -83,29 +80,3 @@ def load(server: Server, requests: Sequence[bytes], count: int) -> list[str]:
     finally:
         pool.shutdown(cancel_futures=True)
     return sorted(f"{sent!r}: {summary(reply)}" for sent, reply in distinct)
-
-
-def http3(server: Server, targets: Sequence[str], *options: str) -> list[str]:
-    """Returns the statuses, then a summary of each body, of one connection."""
-    with tempfile.TemporaryDirectory(dir=server.folder) as downloads:
-        output = subprocess.run(
-            [
-                "gtlsclient",
-                "--exit-on-all-streams-close",
-                "--no-quic-dump",
-                "--no-http-dump",
-                f"--download={downloads}",
-                *options,
-                LOOPBACK,
-                str(server.port),
-                *(f"https://localhost{target}" for target in targets),
-            ],
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            timeout=TIMEOUT_S,
-            check=True,
-        ).stdout.decode(errors="replace")
-        statuses = sorted(re.findall(r"stream (\w+) \[:status: (\d+)\]", output))
-        require(len(statuses) >= len(targets), f"no HTTP/3 reply:\n{output[-2000:]}")
-        files = sorted(Path(downloads).iterdir())
-        return [str(statuses), *(f"{f.name}: {summary(f.read_bytes())}" for f in files)]
