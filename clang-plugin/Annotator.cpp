@@ -28,7 +28,7 @@ namespace {
 
 /// An attribute or an entry that gives a declaration a role.
 struct Claim {
-  Role Given;
+  FunctionRole Given;
   Specificity Rank;
   SourceLocation Place;
   const ListEntry *Entry = nullptr;
@@ -236,7 +236,7 @@ SmallVector<ListEntry *> Annotator::entriesFor(const FunctionDecl &F) {
   // Only trust means something to the callers of a function.
   if (!Definition)
     llvm::erase_if(Entries, [&](const ListEntry *Entry) {
-      return Entry->Given != Role::Trusted || !F.isUsed();
+      return Entry->Given != FunctionRole::Trusted || !F.isUsed();
     });
   return Entries;
 }
@@ -272,15 +272,15 @@ std::optional<Claim> Annotator::decide(const FunctionDecl &F) {
 }
 
 /// Why \p F cannot have the role \p Given and what to do, or else nothing.
-static StringRef obstacle(const FunctionDecl &F, Role Given) {
-  if (F.hasAttr<NakedAttr>() && Given != Role::Trusted)
+static StringRef obstacle(const FunctionDecl &F, FunctionRole Given) {
+  if (F.hasAttr<NakedAttr>() && Given != FunctionRole::Trusted)
     return "a naked function cannot run in a variant; make it trusted";
-  if (Given == Role::Member)
+  if (Given == FunctionRole::Member)
     return "";
   if (F.hasAttr<AlwaysInlineAttr>())
     return "an always_inline function has no call to intercept; remove "
            "always_inline, or annotate its callers";
-  if (Given == Role::Trusted)
+  if (Given == FunctionRole::Trusted)
     return "";
   if (F.hasAttr<AliasAttr>() || F.hasAttr<IFuncAttr>())
     return "an alias or ifunc has no body; annotate its target";
@@ -313,7 +313,7 @@ void Annotator::annotateFunction(FunctionDecl &F) {
   }
 
   FunctionDecl *Definition = F.getDefinition();
-  if (Winner && Winner->Given == Role::Untrusted && Definition) {
+  if (Winner && Winner->Given == FunctionRole::Untrusted && Definition) {
     PointerLists Pointers = computePointerLists(*Definition);
     if (!Pointers.This.empty())
       Texts.push_back((annotation::This + Pointers.This).str());

@@ -29,13 +29,14 @@ static StringRef roleName(const ParsedAttr &Attribute) {
   return Name;
 }
 
-static bool checkSubject(const Decl &D, Role Given, SourceLocation Place) {
+static bool checkSubject(const Decl &D, FunctionRole Given,
+                         SourceLocation Place) {
   const auto *Variable = dyn_cast<VarDecl>(&D);
-  if (isa<FunctionDecl>(D) ||
-      (Given == Role::Member && Variable && Variable->hasGlobalStorage()))
+  if (isa<FunctionDecl>(D) || (Given == FunctionRole::Member && Variable &&
+                               Variable->hasGlobalStorage()))
     return true;
   DiagnosticsEngine &Diags = D.getASTContext().getDiagnostics();
-  if (Given == Role::Member)
+  if (Given == FunctionRole::Member)
     report(Diags, Place,
            "'mvx_member' applies only to functions and global variables; move "
            "it to the function, or to the table that holds it");
@@ -66,7 +67,7 @@ struct RoleAttribute : ParsedAttrInfo {
 
   AttrHandling handleDeclAttribute(Sema & /*S*/, Decl *D,
                                    const ParsedAttr &Attribute) const override {
-    std::optional<Role> Given = roleNamed(roleName(Attribute));
+    std::optional<FunctionRole> Given = roleNamed(roleName(Attribute));
     if (!Given || !checkSubject(*D, *Given, Attribute.getLoc()))
       return AttributeNotApplied;
     D->addAttr(AnnotateAttr::Create(D->getASTContext(), annotationOf(*Given),
@@ -111,7 +112,7 @@ static void collectRoles(const Decl &D, SmallVectorImpl<WrittenRole> &Roles) {
     StringRef Text = Attribute->getAnnotation();
     if (Attribute->isImplicit() || !Text.consume_front(annotation::Prefix))
       continue;
-    if (std::optional<Role> Given = roleNamed(Text))
+    if (std::optional<FunctionRole> Given = roleNamed(Text))
       Roles.push_back({*Given, Attribute->getLocation()});
   }
 }

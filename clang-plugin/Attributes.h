@@ -13,7 +13,7 @@ class Decl;
 namespace mvx {
 
 struct WrittenRole {
-  Role Given;
+  FunctionRole Given;
   clang::SourceLocation Place;
 };
 

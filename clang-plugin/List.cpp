@@ -72,16 +72,16 @@ static Specificity specificityOf(EntryKind Kind, StringRef Pattern) {
           Pattern.size() - Pattern.count('*') - Pattern.count('?')};
 }
 
-static Expected<Role> parseRole(StringRef Name, EntryKind Kind) {
+static Expected<FunctionRole> parseRole(StringRef Name, EntryKind Kind) {
   StringRef Head = Name.split('(').first.rtrim();
   if (isUnsupportedRole(Head))
     return createStringError("'" + Head +
                              "' is not supported yet; remove the entry");
-  std::optional<Role> Given = roleNamed(Name);
+  std::optional<FunctionRole> Given = roleNamed(Name);
   if (!Given)
     return createStringError("unknown annotation '" + Name +
                              "'; use 'untrusted', 'trusted' or 'member'");
-  if (Kind == EntryKind::Global && *Given != Role::Member)
+  if (Kind == EntryKind::Global && *Given != FunctionRole::Member)
     return createStringError("a global cannot be '" + Name +
                              "'; use 'member', or 'fun:' for a function");
   return *Given;
@@ -110,7 +110,7 @@ Error List::parseEntry(StringRef Text, StringRef File, unsigned Line) {
       Kind != EntryKind::Source)
     return createStringError("more than one '=' in '" + Text +
                              "'; put each entry on a line of its own");
-  Expected<Role> Given = parseRole(RoleName, *Kind);
+  Expected<FunctionRole> Given = parseRole(RoleName, *Kind);
   if (!Given)
     return Given.takeError();
   constexpr size_t MaxBraceExpansions = 1024;

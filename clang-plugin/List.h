@@ -32,7 +32,7 @@ struct ListEntry {
   EntryKind Kind;
   llvm::GlobPattern Pattern;
   Specificity Rank;
-  Role Given;
+  FunctionRole Given;
   /// The entry without spaces or comment.
   llvm::StringRef Text;
   llvm::StringRef File;

@@ -11,28 +11,29 @@
 
 namespace mvx {
 
-enum class Role : std::uint8_t { Member, Untrusted, Trusted };
+enum class FunctionRole : std::uint8_t { Member, Untrusted, Trusted };
 
 /// The annotation, and later the IR attribute, that stands for \p R.
-constexpr llvm::StringRef annotationOf(Role R) {
+constexpr llvm::StringRef annotationOf(FunctionRole R) {
   switch (R) {
-  case Role::Member:
+  case FunctionRole::Member:
     return attr::Member;
-  case Role::Untrusted:
+  case FunctionRole::Untrusted:
     return attr::Untrusted;
-  case Role::Trusted:
+  case FunctionRole::Trusted:
     break;
   }
   return attr::Trusted;
 }
 
 /// The name in a list, and after `mvx_` in the source.
-inline llvm::StringRef nameOf(Role R) {
+inline llvm::StringRef nameOf(FunctionRole R) {
   return annotationOf(R).drop_front(annotation::Prefix.size());
 }
 
-inline std::optional<Role> roleNamed(llvm::StringRef Name) {
-  for (Role R : {Role::Member, Role::Untrusted, Role::Trusted})
+inline std::optional<FunctionRole> roleNamed(llvm::StringRef Name) {
+  for (FunctionRole R :
+       {FunctionRole::Member, FunctionRole::Untrusted, FunctionRole::Trusted})
     if (nameOf(R) == Name)
       return R;
   return std::nullopt;
@@ -44,8 +45,8 @@ inline bool isUnsupportedRole(llvm::StringRef Name) {
 }
 
 /// A gate is a member too, but a trusted function is neither.
-constexpr bool conflict(Role A, Role B) {
-  return (A == Role::Trusted) != (B == Role::Trusted);
+constexpr bool conflict(FunctionRole A, FunctionRole B) {
+  return (A == FunctionRole::Trusted) != (B == FunctionRole::Trusted);
 }
 
 } // namespace mvx

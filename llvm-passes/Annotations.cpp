@@ -73,8 +73,8 @@ static void describeArguments(Function &F, Value *Storage, StringRef List) {
   }
 }
 
-/// A thunk adjusts `this` and calls the method whose annotations Clang gave it.
-/// A variadic thunk may be a copy of that method instead.
+/// A thunk adjusts `this` and calls a method. A variadic thunk may be a copy of
+/// that method instead.
 static bool onlyForwards(const Function &F) {
   StringRef Name = F.getName();
   return !F.isVarArg() &&
@@ -92,6 +92,11 @@ static void annotateFunction(Function &F, StringRef Text) {
   }
   if (F.hasFnAttribute(attr::Untrusted))
     F.removeFnAttr(attr::Member);
+  // A call through a second base reaches the thunk, not the method.
+  for (User *Each : F.users())
+    if (auto *Call = dyn_cast<CallBase>(Each);
+        Call && Text == attr::Member && onlyForwards(*Call->getFunction()))
+      Call->getFunction()->addFnAttr(attr::Member);
 }
 
 static void recordListEntry(Module &M, StringRef Text) {

@@ -2,7 +2,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp *.S)
 add_library(mvx-host STATIC ${sources})
 target_compile_options(mvx-host PRIVATE -O2 -g1 -fvisibility=hidden
-  -ftls-model=initial-exec
   # An IFUNC resolver can call the runtime before the PLT is relocated.
   -fno-plt
   -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=

@@ -2,6 +2,7 @@
 // RUN: %mvxcxx -O2 %s -o %t 2>&1 | FileCheck %s
 // CHECK: fun:Both::read=member # non-virtual thunk to Both::read(char*)
 
+// RUN: %mvxcxx -O2 -DROLE=MVX_MEMBER %s -o %t 2>&1 | count 0
 // RUN: %mvxcxx -O2 -DROLE=MVX_TRUSTED %s -o %t 2>&1 | count 0
 // RUN: %mvxcxx -O2 -DROLE=MVX_UNTRUSTED %s -o %t 2>&1 | count 0
 
