@@ -322,6 +322,9 @@ void Annotator::annotateFunction(FunctionDecl &F) {
       if (!Text.empty())
         setAnnotations(*Parameter, (annotation::Parameter + Text).str());
   }
+  if (Definition)
+    for (const std::string &Call : describeCalls(*Definition))
+      Texts.push_back((annotation::Call + Call).str());
   // Clang reads the annotations of whichever declaration it met last.
   for (FunctionDecl *Declaration : F.redecls())
     setAnnotations(*Declaration, Texts);

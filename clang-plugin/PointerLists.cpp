@@ -5,8 +5,11 @@
 #include "clang-plugin/PointerLists.h"
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/DeclCXX.h"
+#include "clang/AST/ExprCXX.h"
 #include "clang/AST/RecordLayout.h"
+#include "clang/Basic/SourceManager.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
 #include <deque>
 #include <map>
 
@@ -188,6 +191,62 @@ PointerLists mvx::computePointerLists(const FunctionDecl &Gate) {
     Lists.Parameters.push_back(IsBehindPointer ? "0>(" + List + ")" : List);
   }
   return Lists;
+}
+
+/// Whether a parameter of this type is exactly one argument in the IR.
+static bool isOneArgument(QualType T, const ASTContext &Context) {
+  return T->isReferenceType() ||
+         (T->isScalarType() && Context.getTypeSize(T) <= 64 &&
+          !T->isAnyComplexType());
+}
+
+static void describeCall(const CallExpr &Call, const ASTContext &Context,
+                         Shapes &Types, std::vector<std::string> &Texts) {
+  const FunctionDecl *Callee = Call.getDirectCallee();
+  const auto *Method = dyn_cast_or_null<CXXMethodDecl>(Callee);
+  bool Indirect = !Callee || (Method && Method->isVirtual());
+  if (!Indirect && (Callee->isDefined() || !Callee->getIdentifier()))
+    return;
+  QualType Called = Callee ? Callee->getType() : Call.getCallee()->getType();
+  if (Called->isPointerType())
+    Called = Called->getPointeeType();
+  const auto *Prototype = Called->getAs<FunctionProtoType>();
+  if (!Prototype || Prototype->isVariadic())
+    return;
+
+  // Counted from the end, past `this` and a place for the result.
+  for (auto [Index, T] : llvm::enumerate(reverse(Prototype->param_types()))) {
+    if (!isOneArgument(T, Context))
+      return;
+    if (!isDataPointer(T) || T->getPointeeType().isConstQualified())
+      continue;
+    const Shape &Filled = Types.of(T->getPointeeType(), 0);
+    if (Filled.empty())
+      continue;
+    PresumedLoc Place =
+        Context.getSourceManager().getPresumedLoc(Call.getExprLoc());
+    Texts.push_back(llvm::formatv(
+        "{0} {1} {2} {3:$[,]} {4}", Place.getLine(), Place.getColumn(), Index,
+        llvm::make_range(Filled.Slots.begin(), Filled.Slots.end()),
+        Indirect ? "" : Callee->getName()));
+  }
+}
+
+std::vector<std::string> mvx::describeCalls(const FunctionDecl &Caller) {
+  Shapes Types(Caller.getASTContext());
+  std::vector<std::string> Texts;
+  for (SmallVector<const Stmt *> Work{Caller.getBody()}; !Work.empty();) {
+    const Stmt *Each = Work.pop_back_val();
+    // A lambda's body is a function of its own, and may be a template.
+    if (!Each || isa<LambdaExpr>(Each))
+      continue;
+    if (const auto *Call = dyn_cast<CallExpr>(Each);
+        Call && !Call->isInstantiationDependent() &&
+        Call->getExprLoc().isValid())
+      describeCall(*Call, Caller.getASTContext(), Types, Texts);
+    llvm::append_range(Work, Each->children());
+  }
+  return Texts;
 }
 
 bool mvx::passesCode(const FunctionDecl &F) {

@@ -23,6 +23,11 @@ struct PointerLists {
 
 PointerLists computePointerLists(const clang::FunctionDecl &Gate);
 
+/// For each call in \p Caller that may reach code built without the flag, and
+/// each argument in which that code could store a code pointer: the value of
+/// annotation::Call.
+std::vector<std::string> describeCalls(const clang::FunctionDecl &Caller);
+
 /// Whether \p F takes or returns a pointer to a function or a method.
 bool passesCode(const clang::FunctionDecl &F);
 

@@ -82,8 +82,37 @@ static bool onlyForwards(const Function &F) {
           Name.starts_with("_ZTc"));
 }
 
+static void annotateCall(Function &F, StringRef Text) {
+  unsigned Line = 0;
+  unsigned Column = 0;
+  unsigned Position = 0;
+  for (unsigned *Number : {&Line, &Column, &Position})
+    if (Text.consumeInteger(10, *Number) || !Text.consume_front(" "))
+      return;
+  auto [List, Name] = Text.split(' ');
+  for (Instruction &I : instructions(F)) {
+    auto *Call = dyn_cast<CallBase>(&I);
+    const DebugLoc &Place = I.getDebugLoc();
+    if (!Call || !Place || Place.getLine() != Line ||
+        (Place.getCol() != Column && Place.getCol() != 0) ||
+        Position >= Call->arg_size())
+      continue;
+    // The calls in a macro all have one place.
+    StringRef Callee =
+        Call->isIndirectCall() ? "" : Call->getCalledOperand()->getName();
+    unsigned Index = Call->arg_size() - 1 - Position;
+    if ((Callee == Name || (!Name.empty() && Callee.starts_with("_Z") &&
+                            Callee.contains(Name))) &&
+        Call->getArgOperand(Index)->getType()->isPointerTy())
+      Call->addParamAttr(Index,
+                         Attribute::get(F.getContext(), attr::Pointers, List));
+  }
+}
+
 static void annotateFunction(Function &F, StringRef Text) {
-  if (Text.consume_front(annotation::This)) {
+  if (Text.consume_front(annotation::Call)) {
+    annotateCall(F, Text);
+  } else if (Text.consume_front(annotation::This)) {
     unsigned Index = F.hasParamAttribute(0, Attribute::StructRet) ? 1 : 0;
     if (Index < F.arg_size() && !F.getName().starts_with("_ZT"))
       setPointerList(*F.getArg(Index), Text);

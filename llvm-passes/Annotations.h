@@ -20,6 +20,11 @@ constexpr llvm::StringLiteral Parameter = "mvx-parameter=";
 /// On a method: the pointer list of `*this`.
 constexpr llvm::StringLiteral This = "mvx-this=";
 
+/// On a function: the pointer list of an argument of one of its calls, as
+/// `LINE COLUMN POSITION LIST CALLEE`. The last argument has position 0, and an
+/// indirect call has no callee.
+constexpr llvm::StringLiteral Call = "mvx-call=";
+
 /// A variable that exists only to carry what is known of the whole unit.
 constexpr llvm::StringLiteral UnitVariable = "__mvx_unit";
 

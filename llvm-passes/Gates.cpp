@@ -30,7 +30,9 @@ static void insertGate(Function &Body) {
       Uses.insert(&Each);
 
   Function *Handler = createHandler(Body, Name + symbol::HandlerSuffix);
-  Function *List = createPointerList(Body, Name + symbol::PointersSuffix);
+  Function *List =
+      createPointerList(Body, Body.getFunctionType()->params(),
+                        Body.getAttributes(), Name + symbol::PointersSuffix);
   Function *Stub = createStub(
       Body, declareDescriptor(M, Name + symbol::GateSuffix), Handler, List);
   Body.replaceUsesWithIf(Stub, [&](Use &Each) { return Uses.contains(&Each); });

@@ -110,17 +110,17 @@ static void emitItems(IRBuilder<> &B, Value *Walk, Value *Base,
   B.SetInsertPoint(Next);
 }
 
-Function *createPointerList(Function &Body, const Twine &Name) {
+Function *createPointerList(Function &Near, ArrayRef<Type *> Types,
+                            AttributeList Attributes, const Twine &Name) {
   Function *List = nullptr;
-  IRBuilder<> B(Body.getContext());
-  ArrayRef<Type *> Types = Body.getFunctionType()->params();
+  IRBuilder<> B(Near.getContext());
   for (unsigned I = 0; I < Types.size(); ++I) {
     StringRef Text =
-        Body.getAttributes().getParamAttr(I, attr::Pointers).getValueAsString();
+        Attributes.getParamAttr(I, attr::Pointers).getValueAsString();
     if (Text.empty())
       continue;
     if (!List) {
-      List = createHelper(Body, {B.getPtrTy(), B.getPtrTy()}, Name);
+      List = createHelper(Near, {B.getPtrTy(), B.getPtrTy()}, Name);
       List->getArg(0)->setName("walk");
       List->getArg(1)->setName("words");
       B.SetInsertPoint(&List->getEntryBlock());

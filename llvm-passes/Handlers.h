@@ -16,8 +16,10 @@ Signature gateSignature(const llvm::Function &Body);
 
 llvm::Function *createHandler(llvm::Function &Body, const llvm::Twine &Name);
 
-/// Returns null if no parameter has one.
-llvm::Function *createPointerList(llvm::Function &Body,
+/// For a gate or a call in \p Near. Returns null if no argument has one.
+llvm::Function *createPointerList(llvm::Function &Near,
+                                  llvm::ArrayRef<llvm::Type *> Types,
+                                  llvm::AttributeList Attributes,
                                   const llvm::Twine &Name);
 
 /// Makes an internal function that can stand in for \p Body and enters the

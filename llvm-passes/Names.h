@@ -23,9 +23,9 @@ constexpr llvm::StringLiteral Member = "mvx-member";
 /// On a function whose source type takes or returns a function pointer.
 constexpr llvm::StringLiteral PassesCode = "mvx-passes-code";
 
-/// On a pointer parameter of a gate: where the memory behind it holds code
-/// pointers. `8,24>(0,16)` is a slot at offset 8, and at offset 24 a pointer
-/// to memory with slots at 0 and 16.
+/// On a pointer parameter of a gate, or an argument that a callee may fill in:
+/// where the memory behind it holds code pointers. `8,24>(0,16)` is a slot at
+/// offset 8, and at offset 24 a pointer to memory with slots at 0 and 16.
 constexpr llvm::StringLiteral Pointers = "mvx-pointers";
 
 /// On the stub that took a gate's name and address.

@@ -30,7 +30,7 @@ static SmallVector<unsigned> travellingOperands(Instruction &I, SiteKind Kind) {
   return Indices;
 }
 
-/// Keeps the attributes that change how a call is made.
+/// Keeps the attributes that change how a call is made, and its pointer lists.
 static AttributeList conventionOf(const CallBase &Call) {
   LLVMContext &C = Call.getContext();
   AttributeList Kept;
@@ -42,6 +42,9 @@ static AttributeList conventionOf(const CallBase &Call) {
       if (All.hasAttributeAtIndex(Index, Kind))
         Kept = Kept.addAttributeAtIndex(C, Index,
                                         All.getAttributeAtIndex(Index, Kind));
+  for (unsigned N = 0; N < Call.arg_size(); ++N)
+    if (Attribute List = All.getParamAttr(N, attr::Pointers); List.isValid())
+      Kept = Kept.addParamAttribute(C, N, List);
   return Kept;
 }
 
@@ -115,6 +118,14 @@ SiteTable::Entry SiteTable::add(Instruction &I, SiteKind Kind) {
 
   ++Count;
   Fields.push_back(createThunk(I, Kind, Indices, Types));
+  Function *List =
+      hasTarget(Kind)
+          ? createPointerList(*I.getFunction(), Types,
+                              cast<CallBase>(I).getAttributes(), "mvx.pointers")
+          : nullptr;
+  if (List)
+    List->addFnAttr(attr::Host);
+  Fields.push_back(List ? static_cast<Constant *>(List) : Word(0));
   Fields.push_back(Word(static_cast<u64>(Kind)));
   Fields.push_back(Word(accessSize(I, Kind, Types)));
   append_range(Fields, signatureFields(I.getContext(), Added.Words));

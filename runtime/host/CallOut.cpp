@@ -5,6 +5,7 @@
 #include "runtime/host/CodeWords.h"
 #include "runtime/host/Gates.h"
 #include "runtime/host/HostCalls.h"
+#include "runtime/host/PointerLists.h"
 
 namespace mvx {
 
@@ -141,6 +142,8 @@ void Activation::finishCall(Outcome How) {
       afterHostCall(Call.Row, Call.Arguments, Returned, Call.HookToken);
     if (!isAccess(*Call.Shape))
       vouchForHost();
+    if (ListWalk Walk{}; Call.Shape->Filled)
+      Call.Shape->Filled(&Walk, Variants.leader().control().Pending.Words);
   } else {
     Result.Errno = std::exchange(errno, Call.SavedErrno);
     // An exception object lies in memory that the windows may hold already.

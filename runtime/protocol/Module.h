@@ -17,6 +17,11 @@ struct Signature {
   u64 PointerResults;
 };
 
+/// A generated pointer list. It passes each slot and each pointer that
+/// it wants to follow to the runtime, along with \p Walk.
+struct ListWalk;
+using PointerList = void (*)(ListWalk *Walk, const u64 *Words);
+
 struct Module;
 
 struct Gate {
@@ -43,6 +48,8 @@ enum class SiteKind : u64 {
 struct Site {
   /// Takes the arguments from \p Words, and leaves the result there.
   void (*Thunk)(u64 Target, u64 *Words);
+  /// Of the arguments, for what the callee stores in them; may be null.
+  PointerList Filled;
   SiteKind Kind;
   u64 AccessSize;
   Signature Words;
@@ -95,11 +102,6 @@ struct Module {
   const char *Strings;
   Image Images[MaxVariants];
 };
-
-/// A gate's generated pointer list. It passes each slot and each pointer that
-/// it wants to follow to the runtime, along with \p Walk.
-struct ListWalk;
-using PointerList = void (*)(ListWalk *Walk, const u64 *Words);
 
 } // namespace mvx
 

@@ -3,7 +3,7 @@
 target triple = "x86_64-unknown-linux-gnu"
 
 ; Calls of one shape share a thunk.
-; CHECK: @__mvx_sites = {{.*}} { ptr @mvx.thunk, i64 0, i64 0, i64 2, i64 1, i64 1, i64 0, ptr @mvx.thunk.1, i64 1,
+; CHECK: @__mvx_sites = {{.*}} { ptr @mvx.thunk, i64 0, i64 0, i64 0, i64 2, i64 1, i64 1, i64 0, ptr @mvx.thunk.1, i64 0, i64 1,
 ; CHECK: @__mvx_imports = {{.*}} { ptr @host, i64 1, ptr @other_host, i64 1, ptr @counter, i64 0 }
 
 @counter = external global i32
