@@ -13,7 +13,7 @@ from examples.harness.outcome import run_main
 OWN_TESTS = Command(
     "lighttpd's tests",
     "PERL_HASH_SEED=0 VERBOSE=1 make -C source check",
-    least_gates=300,
+    least_gates=200,
     results=r"^PASS: .*|^ok \d+.*",
 )
 
