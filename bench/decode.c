@@ -6,6 +6,7 @@
 #include "clock.h"
 
 #define STB_IMAGE_IMPLEMENTATION
+#define STBI_NO_STDIO
 #include <stb/stb_image.h>
 
 #include <mvx.h>

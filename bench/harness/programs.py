@@ -30,7 +30,9 @@ def gates() -> Iterator[Case]:
     yield Case("gate on 8 pages, 4 GiB heap", "ns", large, "1 MiB heap", small)
 
     write = printed(mvx, "checked")
-    yield Case("checked call-out: write", "ns", write, "plain", printed(plain, "checked"))
+    yield Case(
+        "checked call-out: write", "ns", write, "plain", printed(plain, "checked")
+    )
     yield Case("opaque call-out, 20 lines", "ns", printed(mvx, "opaque"), *getppid)
 
 

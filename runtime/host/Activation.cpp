@@ -21,11 +21,11 @@ Activation::Activation()
     setOwn(Chunk, false);
 }
 
-ThreadState Activation::threadState() {
-  ThreadState Thread = currentFloatingPointState();
-  Thread.ErrnoAddress = toAddress(&errno);
-  Thread.SharesMemory = !__libc_single_threaded || hasMappedSharedMemory();
-  return Thread;
+ThreadState Activation::threadState() const {
+  return {toAddress(&errno),
+          Variants.usesProcesses() ? FloatingPointState::current()
+                                   : FloatingPointState{},
+          !__libc_single_threaded || hasMappedSharedMemory()};
 }
 
 void Activation::vouchForHost() const {

@@ -28,6 +28,7 @@ public:
   /// opaque call-out.
   void recallFollowers();
 
+  bool ownsSegment(u64 Base) const { return Variants.ownsSegment(Base); }
   const Gate &gate() const { return Variants.gate(); }
 
   Statistics Counted;
@@ -42,7 +43,7 @@ private:
   void vouchForHost() const;
   void walkPointerList(const Gate *Blamed) const;
   ResultRecord &beginResult(u64 WordCount);
-  static ThreadState threadState();
+  ThreadState threadState() const;
 
   // CallOut.cpp
   /// Returns whether to invoke the call.

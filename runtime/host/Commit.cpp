@@ -65,9 +65,9 @@ void Commit::inspect(u64 Index) {
   ReviewedLine &Kept = *Reviewed.extend(1);
   Kept.Address = Line;
   Kept.WritePlace = WritePlace;
-  __builtin_memcpy_inline(Kept.Original, Original, LineSize);
+  copyLine(Kept.Original, Original);
   for (unsigned V = 0; V < Count; ++V)
-    __builtin_memcpy_inline(Kept.Bytes[V], Bytes[V], LineSize);
+    copyLine(Kept.Bytes[V], Bytes[V]);
 }
 
 void Commit::writeBack() {

@@ -77,8 +77,10 @@ void enterGate(Compartment &Open, const Gate &Entered, u64 *Words,
   Lease &Held = acquire(Open, *Entered.Parent, Proof);
   u64 Exception = Held.Running.run(Entered, Words, List,
                                    toAddress(__builtin_frame_address(0)));
+  // Setting GS is slow, and usually it was only left over from the last gate.
+  if (OuterBase != 0 && !Held.Running.ownsSegment(OuterBase))
+    setSegmentBase(OuterBase);
   release(Held, Proof);
-  setSegmentBase(OuterBase);
   if (Exception != 0) [[unlikely]]
     rethrow(Exception);
 }

@@ -15,9 +15,7 @@ namespace mvx {
 
 using std::string_view;
 
-MVX_STATE static Options Chosen = {};
-
-const Options &options() { return Chosen; }
+MVX_STATE Options ChosenOptions = {};
 
 /// Removes and returns \p Text up to one of \p Ends, which goes too.
 static string_view takeUntil(string_view &Text, string_view Ends) {
@@ -67,7 +65,7 @@ static bool parse(Options::Path &Field, string_view Text,
 
 [[noreturn]] static void refuse(const char *Source, string_view Key,
                                 string_view Value, const char *Values) {
-  Chosen.LogPath[0] = 0;
+  ChosenOptions.LogPath[0] = 0;
   Output Out = lastWords();
   Out.print("==%d==FATAL: MVX: %s: ", getpid(), Source);
   if (Values)
@@ -84,7 +82,7 @@ static bool parse(Options::Path &Field, string_view Text,
 static void set(const char *Source, string_view Key, string_view Value) {
 #define MVX_OPTION(TYPE, FIELD, KEY, DEFAULT, VALUES, HELP)                    \
   if (Key == (KEY)) {                                                          \
-    if (!parse(Chosen.FIELD, Value, VALUES))                                   \
+    if (!parse(ChosenOptions.FIELD, Value, VALUES))                            \
       refuse(Source, Key, Value, VALUES);                                      \
     return;                                                                    \
   }
@@ -122,11 +120,11 @@ static void printHelp() {
 
 void readOptions(const char *ProgramDefaults) {
 #define MVX_OPTION(TYPE, FIELD, KEY, DEFAULT, VALUES, HELP)                    \
-  parse(Chosen.FIELD, DEFAULT, VALUES);
+  parse(ChosenOptions.FIELD, DEFAULT, VALUES);
 #include "runtime/protocol/Options.def"
   setAll("__mvx_default_options", ProgramDefaults);
   setAll("MVX_OPTIONS", secure_getenv("MVX_OPTIONS"));
-  if (Chosen.Help)
+  if (ChosenOptions.Help)
     printHelp();
 }
 

@@ -3,6 +3,7 @@
 #ifndef MVX_RUNTIME_HOST_OPTIONS_H
 #define MVX_RUNTIME_HOST_OPTIONS_H
 
+#include "runtime/host/State.h"
 #include "runtime/protocol/Basics.h"
 
 #include <climits>
@@ -25,7 +26,9 @@ struct Options {
 /// ends the process.
 void readOptions(const char *ProgramDefaults);
 
-const Options &options();
+MVX_EXTERN_STATE Options ChosenOptions;
+
+inline const Options &options() { return ChosenOptions; }
 
 } // namespace mvx
 

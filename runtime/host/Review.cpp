@@ -21,9 +21,10 @@ class Review {
 public:
   Review(const Buffer<ReviewedLine> &Lines, u64 Index, unsigned Variants,
          Buffer<NewMark> &Marks)
-      : Lines(Lines), Index(Index), Line(Lines[Index]), Variants(Variants),
-        Marks(Marks), Changed(LineBits::between(Line.Original, Line.Bytes[0])) {
-    for (unsigned V = 1; V < Variants; ++V)
+      : Lines(Lines), Index(Index), Line(Lines[Index]),
+        Variants(std::min(Variants, MaxVariants)), Marks(Marks),
+        Changed(LineBits::between(Line.Original, Line.Bytes[0])) {
+    for (unsigned V = 1; V < this->Variants; ++V)
       Unexplained |= LineBits::between(Line.Bytes[0], Line.Bytes[V]);
     Differing = Unexplained;
   }

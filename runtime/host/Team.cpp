@@ -64,20 +64,26 @@ void Team::moveToProcesses(bool Required) {
     FeedAt = 0;
 }
 
+/// In the middle of a gate, all of whose records are still in the stream.
+void Team::handOver() {
+  reinterpret_cast<EnterRecord *>(Stream)->Thread.Arithmetic =
+      FloatingPointState::current();
+  moveToProcesses(/*Required=*/false);
+}
+
 void Team::beginGate(const Gate &Running) {
   Entered = &Running;
   Base = Written = LeaderRead = FollowersRead = 0;
   Recalled = false;
-  Timed = HasSpareProcessor && options().placement() == Placement::Auto;
-  placeOnThread(Timed);
-  if (options().placement() == Placement::Process)
-    moveToProcesses(/*Required=*/true);
-  if (!Timed)
-    return;
-  if (longCallsOf(Running).load(std::memory_order_relaxed) > MostLongCalls / 2)
-    moveToProcesses(/*Required=*/false);
+  Placement Where = options().placement();
+  placeOnThread(HasSpareProcessor && Where == Placement::Auto);
+  u8 Long = longCallsOf(Running).load(std::memory_order_relaxed);
+  // One call in 16, in no rhythm that a program would share.
+  Timed = Movable && (Long != 0 || Calls++ * 0x9e3779b97f4a7c15 >> 60 == 0);
+  if (Where == Placement::Process || (Movable && Long > MostLongCalls / 2))
+    moveToProcesses(/*Required=*/Where == Placement::Process);
   Meetings = LeaderTicks = 0;
-  StretchStart = __builtin_ia32_rdtsc();
+  leaveMeeting();
 }
 
 void Team::endGate() {
@@ -95,8 +101,10 @@ void Team::endGate() {
 void Team::feedFollowers() {
   if (Movable) {
     FeedAt = Written + ReviewStep;
-    if (__builtin_ia32_rdtsc() - StretchStart > LongGateTicks)
-      moveToProcesses(/*Required=*/false);
+    if (!std::exchange(Timed, true))
+      leaveMeeting();
+    else if (__builtin_ia32_rdtsc() - StretchStart > LongGateTicks)
+      handOver();
     if (Movable)
       return;
   }
@@ -108,7 +116,7 @@ void Team::feedFollowers() {
 
 void Team::recycle() {
   if (Movable)
-    moveToProcesses(/*Required=*/false);
+    handOver();
   feedFollowers();
   Written = LeaderRead = FollowersRead = 0;
 }
@@ -182,7 +190,7 @@ u64 Team::agreeOnWords(u64 Pointers, Divergence Otherwise) {
   for (u64 I = 0; I < Leader.Count; ++I, Pointers >>= 1) {
     u64 Word = Leader.Words[I];
     bool Encoded = Members[1].asked().Words[I] != Word;
-    for (unsigned V = 1; V < Count; ++V)
+    for (unsigned V = 1; V < std::min(Count, MaxVariants); ++V)
       if (Members[V].asked().Words[I] != (Encoded ? Word ^ CodeMasks[V] : Word))
         report({Otherwise});
     if (Encoded && I < 64)

@@ -10,6 +10,7 @@
 #include "runtime/host/Report.h"
 #include "runtime/host/Variant.h"
 
+#include <algorithm>
 #include <span>
 #include <utility>
 
@@ -67,6 +68,12 @@ public:
 
   [[noreturn]] void report(const Finding &Found);
 
+  bool usesProcesses() const { return Members[1].inProcess(); }
+  bool ownsSegment(u64 Given) const {
+    return std::ranges::any_of(
+        std::span(Members, Count),
+        [&](const Variant &Each) { return Each.local().base() == Given; });
+  }
   const Gate &gate() const { return *Entered; }
   const Carrier<HostOwner> &leader() const { return Members[0].local(); }
   std::span<Variant> followers() { return {Members + 1, Count - 1}; }
@@ -75,6 +82,7 @@ private:
   void feedFollowers();
   void recycle();
   void moveToProcesses(bool Required);
+  void handOver();
   void placeOnThread(bool MayMove);
   bool callsThroughPointer(const Request &Asked) const;
   Finding diagnose(unsigned Index) const;
@@ -94,7 +102,9 @@ private:
   /// The followers have not begun, so they can still go to processes.
   bool Movable = false;
   bool Recalled = false;
+  /// Reading the clock is too slow to do in every short gate.
   bool Timed = false;
+  u64 Calls = 0;
   u64 Meetings = 0;
   u64 LeaderTicks = 0;
   u64 StretchStart = 0;

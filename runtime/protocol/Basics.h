@@ -68,6 +68,19 @@ inline void copyWords(u64 *To, const u64 *From, u64 Count) {
   }
 }
 
+using Block16 = u8 __attribute__((vector_size(16)));
+
+template <typename T> void storeUnaligned(void *To, T Value) {
+  __builtin_memcpy_inline(To, &Value, sizeof(T));
+}
+
+/// The compiler would use a string instruction, which is slow to start.
+inline void copyLine(u8 *To, const u8 *From) {
+#pragma clang loop unroll(full)
+  for (u64 At = 0; At < LineSize; At += sizeof(Block16))
+    storeUnaligned(To + At, loadUnaligned<Block16>(From + At));
+}
+
 struct Range {
   u64 Begin = 0;
   u64 Size = 0;

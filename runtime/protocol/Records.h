@@ -28,24 +28,29 @@ struct Record {
 /// No record is larger.
 constexpr u64 MaxRecordSize = PageSize;
 
+/// Rounding and the like, without the flags that operations have raised.
+struct FloatingPointState {
+  u32 Sse = 0;
+  u16 X87 = 0;
+  bool Given = false; ///< Variants on the host's thread need none.
+
+  static FloatingPointState current() {
+    constexpr u32 SseFlags = 0x3f;
+    FloatingPointState Own{0, 0, true};
+    asm volatile("stmxcsr %0\n fnstcw %1" : "=m"(Own.Sse), "=m"(Own.X87));
+    Own.Sse &= ~SseFlags;
+    return Own;
+  }
+};
+
 /// What a variant must know of the host thread, which can change whenever the
 /// host has run.
 struct ThreadState {
   u64 ErrnoAddress;
-  u32 SseControl;
-  u16 X87Control;
+  FloatingPointState Arithmetic;
   /// Another thread or process can see the host's memory.
   bool SharesMemory;
 };
-
-/// Rounding and the like, without the flags that operations have raised.
-inline ThreadState currentFloatingPointState() {
-  constexpr u32 SseFlags = 0x3f;
-  u32 Sse = 0;
-  u16 X87 = 0;
-  asm volatile("stmxcsr %0\n fnstcw %1" : "=m"(Sse), "=m"(X87));
-  return {0, Sse & ~SseFlags, X87, false};
-}
 
 /// Followed by the argument words.
 struct EnterRecord : Record {

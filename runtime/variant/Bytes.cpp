@@ -4,18 +4,12 @@
 
 namespace mvx {
 
-using Block16 = u8 __attribute__((vector_size(16)));
-
-template <typename T> static void store(u8 *To, T Value) {
-  __builtin_memcpy_inline(To, &Value, sizeof(T));
-}
-
 /// For sizes from one T to two.
 template <typename T> static void moveEnds(u8 *To, const u8 *From, u64 Size) {
   T Head = loadUnaligned<T>(From);
   T Tail = loadUnaligned<T>(From + Size - sizeof(T));
-  store(To, Head);
-  store(To + Size - sizeof(T), Tail);
+  storeUnaligned(To, Head);
+  storeUnaligned(To + Size - sizeof(T), Tail);
 }
 
 /// From this size on, the processor's string instructions are faster.
@@ -40,15 +34,15 @@ void moveBytes(void *Destination, const void *Source, u64 Size) {
   if (toAddress(To) - toAddress(From) < Size) {
     auto Head = loadUnaligned<Block16>(From);
     for (u64 End = Size; End > 16; End -= 16)
-      store(To + End - 16, loadUnaligned<Block16>(From + End - 16));
-    store(To, Head);
+      storeUnaligned(To + End - 16, loadUnaligned<Block16>(From + End - 16));
+    storeUnaligned(To, Head);
   } else if (Size >= LongRun && toAddress(From) - toAddress(To) >= Size) {
     asm volatile("rep movsb" : "+D"(To), "+S"(From), "+c"(Size) : : "memory");
   } else {
     auto Tail = loadUnaligned<Block16>(From + Size - 16);
     for (u64 Offset = 0; Offset + 16 < Size; Offset += 16)
-      store(To + Offset, loadUnaligned<Block16>(From + Offset));
-    store(To + Size - 16, Tail);
+      storeUnaligned(To + Offset, loadUnaligned<Block16>(From + Offset));
+    storeUnaligned(To + Size - 16, Tail);
   }
 }
 
@@ -61,8 +55,8 @@ void fillBytes(void *Destination, u8 Byte, u64 Size) {
     asm volatile("rep stosb" : "+D"(To), "+c"(Size) : "a"(Byte) : "memory");
   } else {
     for (u64 Offset = 0; Offset + 16 < Size; Offset += 16)
-      store(To + Offset, Pattern);
-    store(To + Size - 16, Pattern);
+      storeUnaligned(To + Offset, Pattern);
+    storeUnaligned(To + Size - 16, Pattern);
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include "runtime/protocol/CallOuts.h"
 #include "runtime/protocol/Format.h"
-#include "runtime/variant/Variant.h"
+#include "runtime/variant/Stream.h"
 
 extern "C" [[noreturn, gnu::visibility("hidden")]] void
 __mvx_resume_jump(const mvx::u64 *Registers, mvx::u64 Value);
@@ -75,7 +75,7 @@ bool listInputs(const Call &Made) {
   return Count <= MaxInputs;
 }
 
-void forward(const Call &Made) {
+[[gnu::always_inline]] void forward(const Call &Made) {
   post(RequestKind::Forward, Made);
   ask();
   const auto &Echo = static_cast<const EchoRecord &>(nextRecord());
@@ -87,7 +87,7 @@ void forward(const Call &Made) {
       diverge();
 }
 
-const ResultRecord &receiveResult() {
+[[gnu::always_inline]] const ResultRecord &receiveResult() {
   const Record &Head = nextRecord();
   if (Head.Kind != RecordKind::Result)
     diverge();
@@ -95,7 +95,7 @@ const ResultRecord &receiveResult() {
 }
 
 /// Shows the pending request and the written lines, then starts afresh.
-const ResultRecord &commit() {
+[[gnu::always_inline]] const ResultRecord &commit() {
   prepareCommit();
   meet();
   const ResultRecord &Result = receiveResult();
@@ -109,7 +109,7 @@ const ResultRecord &commit() {
   return Result;
 }
 
-void commitOnly() {
+[[gnu::noinline]] void commitOnly() {
   control().Pending.Kind = RequestKind::Commit;
   commit();
 }
@@ -152,7 +152,7 @@ void finish(const Call &Made, const ResultRecord &Received) {
   segment().Exception = Exception;
 }
 
-void run(const Call &Made) {
+[[gnu::always_inline]] void run(const Call &Made) {
   CallClass Class = callOut(Made.Row).Class;
   if (callOut(Made.Row).Does == Role::Signals && control().Thread.SharesMemory)
     Class = CallClass::Opaque;
@@ -197,15 +197,15 @@ u64 addJumpPoint(const u64 *Registers, u64 Buffer) {
 } // namespace
 
 /// \p Target is encoded, like any code pointer.
-extern "C" void __mvx_call(u32 Site, u32 Row, u64 Target, u64 *Words,
-                           u32 Count) {
+extern "C" [[gnu::noinline]] void __mvx_call(u32 Site, u32 Row, u64 Target,
+                                             u64 *Words, u32 Count) {
   run({Site, static_cast<u16>(Row), Target ^ __mvx_mask, Words, Count,
        MVX_CALLER});
 }
 
 /// Has the host run an instruction.
 extern "C" void __mvx_operate(u32 Site, u32 Row, u64 *Words, u32 Count) {
-  run({Site, static_cast<u16>(Row), 0, Words, Count, MVX_CALLER});
+  __mvx_call(Site, Row, /*Target=*/__mvx_mask, Words, Count);
 }
 
 /// Even the first return arrives as a jump.

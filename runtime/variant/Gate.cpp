@@ -1,10 +1,10 @@
 // A variant's life: wait for a gate, run its handler, show the result.
 
-#include "runtime/variant/Variant.h"
+#include "runtime/variant/Stream.h"
 
 namespace mvx {
 
-static void showResult(u32 ResultCount, u64 Exception) {
+[[gnu::always_inline]] static void showResult(u32 ResultCount, u64 Exception) {
   Control &Block = control();
   segment().DataStackPointer = Block.DataStack.end();
   Block.Pending.Kind = RequestKind::Return;
@@ -23,7 +23,10 @@ void leaveGate(u64 Exception) {
 extern "C" [[noreturn]] void __mvx_run_gate() {
   Control &Block = control();
   for (;;) {
-    const EnterRecord &Enter = nextGate();
+    const auto &Enter =
+        static_cast<const EnterRecord &>(nextRecord(/*InGate=*/false));
+    if (Enter.Kind != RecordKind::Enter)
+      diverge();
     applyThreadState(Enter.Thread);
     Block.DataStack = Enter.DataStack;
     Block.JumpCount = 0;

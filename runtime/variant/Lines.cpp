@@ -1,7 +1,7 @@
 // Keeps the window: which lines it holds, and which of them were written.
 // Every decision here depends on the stream alone, so all variants take it.
 
-#include "runtime/variant/Variant.h"
+#include "runtime/variant/Stream.h"
 
 extern "C" [[gnu::visibility("hidden")]] void __mvx_start();
 
@@ -48,9 +48,7 @@ u64 writtenOffset(u64 Index) {
 }
 u64 originalOffset(u64 Index) { return OriginalsOffset + Index * LineSize; }
 
-void copyLine(u8 *To, const u8 *From) {
-  __builtin_memcpy_inline(To, From, LineSize);
-}
+constexpr u8 Zeroes[LineSize] = {};
 
 /// Makes room for a line that the window does not hold.
 void admit(u64 Line, State New) {
@@ -68,7 +66,7 @@ void admit(u64 Line, State New) {
 
 void admitZeroes(u64 Line) {
   admit(Line, CleanFresh);
-  __builtin_memset_inline(window(Line), 0, LineSize);
+  copyLine(window(Line), Zeroes);
 }
 
 void request(RequestKind Kind, u64 Line, u32 Count) {
@@ -94,7 +92,7 @@ const LineRecord *receiveLine(u64 Line) {
 
 void decodeLine(u8 *To, const LineRecord *From) {
   if (!From) {
-    __builtin_memset_inline(To, 0, LineSize);
+    copyLine(To, Zeroes);
     return;
   }
   copyLine(To, From->Bytes);
@@ -275,7 +273,6 @@ void reloadLines(Range Bytes) {
 }
 
 void zeroLines(Range Bytes) {
-  static constexpr u8 Zeroes[LineSize] = {};
   eachHeldLine(Bytes, [&](u64 Line) {
     replaceBytes(Bytes.clippedTo({Line, LineSize}), Zeroes);
     if (Bytes.contains({Line, LineSize}))

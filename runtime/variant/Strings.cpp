@@ -1,7 +1,7 @@
 // The local functions that work on whole runs of lines. Those in local/ are
 // built on them, and are checked like any member.
 
-#include "runtime/variant/Variant.h"
+#include "runtime/variant/Stream.h"
 
 #include <emmintrin.h>
 

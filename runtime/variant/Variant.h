@@ -44,37 +44,6 @@ inline u64 functionAddress(u32 Index) {
 void moveBytes(void *To, const void *From, u64 Size);
 void fillBytes(void *To, u8 Byte, u64 Size);
 
-// Stream.cpp
-
-[[gnu::always_inline]] inline void yield(Yield Why) {
-  Control &Block = control();
-  Block.Why = Why;
-  switchContext(Block.Variant, Block.Carrier);
-}
-
-/// Passes on the pending request, whose answer a follower will just find.
-[[gnu::always_inline]] inline void ask() {
-  if (isLeader())
-    yield(Yield::Asking);
-}
-
-/// Shows the pending request at a meeting of all variants.
-void meet();
-
-/// Consumes a record, which stays valid until the variant next yields. An Enter
-/// record abandons the gate instead.
-const Record &nextRecord();
-const EnterRecord &nextGate();
-
-/// Stops, because the stream does not answer the pending request.
-[[noreturn]] void diverge();
-[[noreturn]] void fault(FaultKind Kind);
-
-void applyThreadState(const ThreadState &Thread);
-
-/// Copies words that arrived in a record, and encodes the code pointers.
-void receiveWords(u64 *To, const u64 *From, u64 Count, u64 CodeWords);
-
 // Lines.cpp
 
 enum class Access : u8 {

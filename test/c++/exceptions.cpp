@@ -52,6 +52,7 @@ MVX_TRUSTED void failFurtherIn(int Way) {
   failInGate(Way);
 }
 
+#pragma clang diagnostic ignored "-Wdynamic-exception-spec"
 static void specified(int Way, void (*Fail)(int)) throw(int, std::exception,
                                                         const char *) {
   Fail(Way);

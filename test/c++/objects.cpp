@@ -59,6 +59,7 @@ public:
 
   MVX_UNTRUSTED virtual std::string use(Registry &All, Method Given) {
     std::string Names = greeting().substr(38);
+    // NOLINTNEXTLINE(performance-for-range-copy): the copy counts references.
     for (std::shared_ptr<Shape> Each : All.Shapes) {
       Sum += (*Each.*Given)();
       for (Method Stored : All.Methods)

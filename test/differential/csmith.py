@@ -25,7 +25,13 @@ PROTECTED_TIMEOUT_S = 300
 def generate(seed, folder, choose):
     features = [
         choose.choice([f"--{name}", f"--no-{name}"])
-        for name in ["volatiles", "packed-struct", "bitfields", "unions", "inline-function"]
+        for name in [
+            "volatiles",
+            "packed-struct",
+            "bitfields",
+            "unions",
+            "inline-function",
+        ]
     ]
     size = ["--max-funcs", "5", "--max-block-depth", "4", "--max-array-dim", "2"]
     command = ["csmith", "--seed", str(seed), *size, *features, "-o", "random.c"]

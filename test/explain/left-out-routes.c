@@ -8,7 +8,7 @@
 
 typedef int handler(int);
 int total;
-#define HANDLER(NAME) \
+#define HANDLER(NAME)                                                          \
   int NAME(int x) { return total += x * __LINE__; }
 
 HANDLER(given)

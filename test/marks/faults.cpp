@@ -32,8 +32,9 @@ static void merges() {
     for (u8 &Byte : From)
       Byte = Random() | 1;
     for (u64 &Bits : Changed) {
-      u64 Shapes[] = {0, ~u64{0}, Random() & Random(),
-                      Random() | Random() | Random()};
+      u64 Shapes[] = {
+          0, ~u64{0}, Random() & Random(), // NOLINT(misc-redundant-expression)
+          Random() | Random() | Random()}; // NOLINT(misc-redundant-expression)
       Bits = Shapes[Random() % 4];
     }
     EXPECT(tryMergeLine(To, From, Changed));

@@ -61,9 +61,15 @@ Expected<BuiltImages> buildImages(StringRef Bitcode, const Linker &Tools) {
     Expected<Linked> Image = Linked::open(imagePath(Tools, Variant));
     if (!Image)
       return Image.takeError();
-    if (Error Failure = Image->section(".image").moveInto(Built.Bytes[Variant]))
+    BuiltImage &Kept = Built.Variants[Variant];
+    if (Error Failure = Image->section(".image").moveInto(Kept.Bytes))
       return Failure;
-    Built.Rows[Variant] = Built.Sources.add(*Image);
+    for (object::ELFSymbolRef Symbol : Image->file().symbols())
+      if (Symbol.getELFType() == ELF::STT_FUNC)
+        Kept.Functions.emplace_back(
+            cantFail(Symbol.getName()),
+            Range{cantFail(Symbol.getAddress()), Symbol.getSize()});
+    Kept.Rows = Built.Sources.add(*Image);
   }
   return Built;
 }

@@ -7,9 +7,14 @@
 
 namespace mvx {
 
+struct BuiltImage {
+  std::string Bytes;
+  std::vector<SourceRow> Rows;
+  std::vector<std::pair<std::string, Range>> Functions;
+};
+
 struct BuiltImages {
-  std::string Bytes[MaxVariants];
-  std::vector<SourceRow> Rows[MaxVariants];
+  BuiltImage Variants[MaxVariants];
   SourceMap Sources;
 };
 

@@ -5,6 +5,7 @@
 #include "llvm-passes/Names.h"
 #include "llvm-passes/Unit.h"
 #include "llvm-passes/Words.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace llvm;
 
@@ -58,14 +59,24 @@ public:
   }
 
   /// Each image has pages of its own, which a follower process can map alone.
-  Constant *image(unsigned Variant, StringRef Bytes) const {
+  Constant *image(unsigned Variant, const BuiltImage &Built) const {
     std::string Name = "__mvx_image" + std::to_string(Variant);
-    appendSection(M,
-                  ".text.mvx_images,\"ax\",@progbits\n.balign " +
-                      Twine(PageSize) + ",0xcc\n.globl " + Name + "\n.hidden " +
-                      Name + "\n.size " + Name + "," + Twine(Bytes.size()) +
-                      "\n" + Name + ":",
-                  Bytes);
+    appendSection(
+        M,
+        formatv(".text.mvx_images,\"ax\",@progbits\n.balign {0},0xcc\n"
+                ".globl {1}\n.hidden {1}\n{1}:",
+                PageSize, Name),
+        Built.Bytes);
+    // For profilers and debuggers.
+    std::string Symbols;
+    StringSet<> Named;
+    for (const auto &[Function, Bytes] : Built.Functions)
+      if (Named.insert(Function).second)
+        Symbols += formatv(".set \"{0}.variant{1}\",{2}+{3}\n"
+                           ".type \"{0}.variant{1}\",@function\n"
+                           ".size \"{0}.variant{1}\",{4}\n",
+                           Function, Variant, Name, Bytes.Begin, Bytes.Size);
+    M.appendModuleInlineAsm(Symbols);
     return declare(Name);
   }
 
@@ -127,11 +138,10 @@ void addManifest(const Merged &Compartment, const BuiltImages &Images) {
   const SourceMap &Sources = Images.Sources;
   Fields.append(
       {Write.data(ArrayRef(Sources.Frames)), Write.text(Sources.Strings)});
-  for (unsigned Variant : seq(MaxVariants))
-    Fields.append({Write.image(Variant, Images.Bytes[Variant]),
-                   Write.word(Images.Bytes[Variant].size()),
-                   Write.data(ArrayRef(Images.Rows[Variant])),
-                   Write.word(Images.Rows[Variant].size())});
+  for (auto [Variant, Built] : enumerate(Images.Variants))
+    Fields.append({Write.image(Variant, Built), Write.word(Built.Bytes.size()),
+                   Write.data(ArrayRef(Built.Rows)),
+                   Write.word(Built.Rows.size())});
   Write.define(ModuleName, Fields);
 }
 

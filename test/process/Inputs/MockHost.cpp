@@ -29,13 +29,9 @@ void mvx::fatal(const char *Format, ...) {
   exit(1);
 }
 
-const Options &mvx::options() {
-  static const Options Mock = [] {
-    Options Chosen{};
-    Chosen.FollowerTimeoutMs = getenv("IMPATIENT") ? 500 : 20000;
-    return Chosen;
-  }();
-  return Mock;
+constinit Options mvx::ChosenOptions = {};
+[[gnu::constructor]] static void chooseOptions() {
+  ChosenOptions.FollowerTimeoutMs = getenv("IMPATIENT") ? 500 : 20000;
 }
 
 void *mvx::mapOwn(u64 Size) {
