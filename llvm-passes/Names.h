@@ -20,6 +20,14 @@ constexpr llvm::StringLiteral Untrusted = "mvx-untrusted";
 constexpr llvm::StringLiteral Trusted = "mvx-trusted";
 constexpr llvm::StringLiteral Member = "mvx-member";
 
+/// On a gate: the word that it returns after a divergence, in decimal.
+constexpr llvm::StringLiteral Recover = "mvx-recover";
+
+/// On a function definition: the index, from 0, of the IR argument that is the
+/// size of the block that it returns, or that is the block that it releases.
+constexpr llvm::StringLiteral Allocator = "mvx-allocator";
+constexpr llvm::StringLiteral Deallocator = "mvx-deallocator";
+
 /// On a function whose source type takes or returns a function pointer.
 constexpr llvm::StringLiteral PassesCode = "mvx-passes-code";
 

@@ -22,12 +22,16 @@ enum class Role : u8 {
   Reallocates,   ///< Moves argument 0 to a block sized as for Allocates.
   Copies,        ///< Like memmove.
   Sorts,         ///< Like qsort.
-  Signals,   ///< Can tell another thread or process that memory is ready. Where
-             ///< memory is shared, the call is opaque.
-  SetsJump,  ///< Returns twice.
-  LoadsCode, ///< Can change the set of loaded modules.
-  SetsHandler,  ///< Argument 0 is a signal whose handler it reads or sets.
-  Reincarnates, ///< Changes the process's program or credentials.
+  Signals, ///< Can tell another thread or process that memory is ready. Where
+           ///< memory is shared, the call is opaque.
+  GuardsPoolBlock,   ///< (raw block, size): returns the caller's pointer.
+  ReleasesPoolBlock, ///< (caller's pointer): returns the raw block.
+  PoisonsPoolBlock,  ///< (caller's pointer), once the deallocator has run.
+  ChecksRange,       ///< (begin, size) must lie within a live object.
+  SetsJump,          ///< Returns twice.
+  LoadsCode,         ///< Can change the set of loaded modules.
+  SetsHandler,       ///< Argument 0 is a signal whose handler it reads or sets.
+  Reincarnates,      ///< Changes the process's program or credentials.
 };
 
 /// The size of a buffer.
