@@ -26,20 +26,28 @@ using namespace mvx;
 
 namespace {
 
-/// An attribute or an entry that gives a declaration a role.
-struct Claim {
-  FunctionRole Given;
+/// An attribute or an entry that says something of a declaration.
+struct Origin {
+  StringRef Name;
   Specificity Rank;
   SourceLocation Place;
-  const ListEntry *Entry = nullptr;
+  ListEntry *Entry = nullptr;
 
   std::string describe() const {
     if (!Entry)
-      return ("'mvx_" + nameOf(Given) + "'").str();
+      return ("'mvx_" + Name + "'").str();
     return ("'" + Entry->Text + "' (" + Entry->File + ":" + Twine(Entry->Line) +
             ")")
         .str();
   }
+};
+
+struct Claim : Origin {
+  FunctionRole Given;
+};
+
+struct PropertyClaim : Origin {
+  StatedProperty Stated;
 };
 
 class Annotator : public ASTConsumer, public ASTMutationListener {
@@ -71,6 +79,10 @@ private:
   SmallVector<ListEntry *> entriesFor(const FunctionDecl &F);
   std::optional<Claim> decide(const FunctionDecl &F);
   void checkFeasible(const FunctionDecl &F, const Claim &Winner);
+  SmallVector<PropertyClaim> propertyClaims(const FunctionDecl &F, bool IsGate);
+  SmallVector<ResolvedProperty>
+  resolveProperties(const FunctionDecl &F, std::optional<FunctionRole> Given);
+  void refuse(const FunctionDecl &F, const Origin &Cause, StringRef Why);
   void checkPrecompiledHeader();
   void emitUnitVariable(ASTContext &Context);
 
@@ -236,7 +248,7 @@ SmallVector<ListEntry *> Annotator::entriesFor(const FunctionDecl &F) {
   // Only trust means something to the callers of a function.
   if (!Definition)
     llvm::erase_if(Entries, [&](const ListEntry *Entry) {
-      return Entry->Given != FunctionRole::Trusted || !F.isUsed();
+      return Entry->Value.Given != FunctionRole::Trusted || !F.isUsed();
     });
   return Entries;
 }
@@ -244,10 +256,16 @@ SmallVector<ListEntry *> Annotator::entriesFor(const FunctionDecl &F) {
 std::optional<Claim> Annotator::decide(const FunctionDecl &F) {
   SmallVector<Claim, 2> Claims;
   for (WrittenRole Written : writtenRoles(F))
-    Claims.push_back({Written.Given, {Specificity::Name}, Written.Place});
+    Claims.push_back(
+        {{nameOf(Written.Given), {Specificity::Name}, Written.Place},
+         Written.Given});
   for (ListEntry *Entry : entriesFor(F)) {
+    std::optional<FunctionRole> Given = Entry->Value.Given;
+    if (!Given)
+      continue;
     Entry->Matched = true;
-    Claims.push_back({Entry->Given, Entry->Rank, F.getLocation(), Entry});
+    Claims.push_back(
+        {{nameOf(*Given), Entry->Rank, F.getLocation(), Entry}, *Given});
   }
   if (Claims.empty())
     return std::nullopt;
@@ -295,11 +313,85 @@ static StringRef obstacle(const FunctionDecl &F, FunctionRole Given) {
   return "";
 }
 
+void Annotator::refuse(const FunctionDecl &F, const Origin &Cause,
+                       StringRef Why) {
+  if (Refused.insert(F.getCanonicalDecl()).second)
+    report(Diags, Cause.Place, "%0 cannot apply to %1: %2")
+        << Cause.describe() << &F << Why;
+}
+
 void Annotator::checkFeasible(const FunctionDecl &F, const Claim &Winner) {
   StringRef Obstacle = obstacle(*F.getMostRecentDecl(), Winner.Given);
-  if (!Obstacle.empty() && Refused.insert(F.getCanonicalDecl()).second)
-    report(Diags, Winner.Place, "%0 cannot apply to %1: %2")
-        << Winner.describe() << &F << Obstacle;
+  if (!Obstacle.empty())
+    refuse(F, Winner, Obstacle);
+}
+
+/// What is claimed of \p F, the most specific first.
+SmallVector<PropertyClaim> Annotator::propertyClaims(const FunctionDecl &F,
+                                                     bool IsGate) {
+  SmallVector<PropertyClaim> Claims;
+  for (auto [Stated, Place] : writtenProperties(F))
+    Claims.push_back(
+        {{nameOf(Stated.Kind), {Specificity::Name}, Place}, Stated});
+  for (ListEntry *Entry : entriesFor(F)) {
+    std::optional<Property> Kind = Entry->Value.Stated;
+    // A wildcard recovers the gates among its matches.
+    if (!Kind || (Kind == Property::Recover && !IsGate &&
+                  Entry->Rank.Level != Specificity::Name))
+      continue;
+    Entry->Matched = true;
+    Claims.push_back({{nameOf(*Kind), Entry->Rank, F.getLocation(), Entry},
+                      {*Kind, nullptr, Entry->Value.Argument}});
+  }
+  llvm::sort(Claims,
+             [](const Origin &A, const Origin &B) { return A.Rank > B.Rank; });
+  return Claims;
+}
+
+/// Why a function with the role \p Given cannot have \p Kind, or else nothing.
+static StringRef obstacle(Property Kind, std::optional<FunctionRole> Given) {
+  if (Kind == Property::Recover && Given != FunctionRole::Untrusted)
+    return "only a gate can be undone; make it untrusted too";
+  if (Kind == Property::Range && Given == FunctionRole::Trusted)
+    return "ranges are checked only in the compartment; declare it on the gate";
+  return "";
+}
+
+/// Ranges add up. Otherwise a function has one way to recover, and one job in a
+/// pool.
+static bool compete(Property A, Property B) {
+  return A != Property::Range && B != Property::Range &&
+         (A == Property::Recover) == (B == Property::Recover);
+}
+
+SmallVector<ResolvedProperty>
+Annotator::resolveProperties(const FunctionDecl &F,
+                             std::optional<FunctionRole> Given) {
+  SmallVector<PropertyClaim> Winners;
+  SmallVector<ResolvedProperty> Properties;
+  for (const PropertyClaim &Each :
+       propertyClaims(F, Given == FunctionRole::Untrusted)) {
+    const auto *Rival = find_if(Winners, [&](const PropertyClaim &Winner) {
+      return compete(Winner.Stated.Kind, Each.Stated.Kind);
+    });
+    if (Rival != Winners.end() && Rival->Rank > Each.Rank)
+      continue;
+    Expected<ResolvedProperty> Resolved = resolveProperty(F, Each.Stated);
+    if (!Resolved) {
+      refuse(F, Each, toString(Resolved.takeError()));
+    } else if (StringRef Why = obstacle(Each.Stated.Kind, Given);
+               !Why.empty()) {
+      refuse(F, Each, Why);
+    } else if (!is_contained(Properties, *Resolved)) {
+      if (Rival != Winners.end())
+        refuse(F, Each,
+               "it conflicts with " + Rival->describe() +
+                   "; remove one of them");
+      Winners.push_back(Each);
+      Properties.push_back(std::move(*Resolved));
+    }
+  }
+  return Properties;
 }
 
 void Annotator::annotateFunction(FunctionDecl &F) {
@@ -313,6 +405,7 @@ void Annotator::annotateFunction(FunctionDecl &F) {
   }
 
   FunctionDecl *Definition = F.getDefinition();
+  llvm::SmallDenseMap<const Decl *, SmallVector<std::string>> OfParameter;
   if (Winner && Winner->Given == FunctionRole::Untrusted && Definition) {
     PointerLists Pointers = computePointerLists(*Definition);
     if (!Pointers.This.empty())
@@ -320,11 +413,19 @@ void Annotator::annotateFunction(FunctionDecl &F) {
     for (auto [Parameter, Text] :
          zip_equal(Definition->parameters(), Pointers.Parameters))
       if (!Text.empty())
-        setAnnotations(*Parameter, (annotation::Parameter + Text).str());
+        OfParameter[Parameter].push_back((annotation::Parameter + Text).str());
   }
-  if (Definition)
+  if (Definition) {
     for (const std::string &Call : describeCalls(*Definition))
       Texts.push_back((annotation::Call + Call).str());
+    if (!Definition->getReturnType()->isUndeducedType())
+      for (const auto &[Parameter, Text] :
+           resolveProperties(*Definition, Winner ? std::optional(Winner->Given)
+                                                 : std::nullopt))
+        (Parameter ? OfParameter[Parameter] : Texts).push_back(Text);
+    for (ParmVarDecl *Parameter : Definition->parameters())
+      setAnnotations(*Parameter, OfParameter.lookup(Parameter));
+  }
   // Clang reads the annotations of whichever declaration it met last.
   for (FunctionDecl *Declaration : F.redecls())
     setAnnotations(*Declaration, Texts);

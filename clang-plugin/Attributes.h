@@ -3,7 +3,7 @@
 #ifndef MVX_CLANG_PLUGIN_ATTRIBUTES_H
 #define MVX_CLANG_PLUGIN_ATTRIBUTES_H
 
-#include "clang-plugin/Role.h"
+#include "clang-plugin/Properties.h"
 #include "clang/Basic/Diagnostic.h"
 
 namespace clang {
@@ -19,6 +19,15 @@ struct WrittenRole {
 
 /// The attributes on every declaration of \p D, and of its template.
 llvm::SmallVector<WrittenRole, 2> writtenRoles(const clang::Decl &D);
+
+struct WrittenProperty {
+  StatedProperty Stated;
+  clang::SourceLocation Place;
+};
+
+/// The same for properties. One may be found more than once.
+llvm::SmallVector<WrittenProperty, 2>
+writtenProperties(const clang::FunctionDecl &F);
 
 /// Reports the attributes that would have no effect where they stand. Call it
 /// once, when the unit has been parsed.

@@ -4,7 +4,7 @@
 # command-line options clash with its own. So the references to Clang are made
 # weak, and Registration.cpp leaves that code idle where they are null.
 add_library(mvx-frontend STATIC
-  Annotator.cpp Attributes.cpp List.cpp PointerLists.cpp)
+  Annotator.cpp Attributes.cpp List.cpp PointerLists.cpp Properties.cpp)
 target_link_libraries(mvx-frontend PUBLIC mvx-llvm)
 add_custom_command(TARGET mvx-frontend POST_BUILD VERBATIM
   COMMAND ${LLVM_TOOLS_BINARY_DIR}/llvm-objcopy --wildcard

@@ -72,19 +72,35 @@ static Specificity specificityOf(EntryKind Kind, StringRef Pattern) {
           Pattern.size() - Pattern.count('*') - Pattern.count('?')};
 }
 
-static Expected<FunctionRole> parseRole(StringRef Name, EntryKind Kind) {
-  StringRef Head = Name.split('(').first.rtrim();
-  if (isUnsupportedRole(Head))
-    return createStringError("'" + Head +
-                             "' is not supported yet; remove the entry");
+/// \p Rest follows the property's name. The argument itself can be judged only
+/// against a function's types.
+static Expected<EntryValue> parseProperty(Property Stated, StringRef Rest,
+                                          EntryKind Kind) {
+  if (Kind != EntryKind::Function)
+    return createStringError("'" + nameOf(Stated) +
+                             "' applies only to functions; use 'fun:'");
+  bool IsWellFormed = Rest.consume_front("(") && Rest.consume_back(")");
+  Rest = Rest.trim();
+  if (Rest.empty() ? Stated != Property::Recover : !IsWellFormed)
+    return createStringError("'" + nameOf(Stated) +
+                             "' needs an argument; put it in parentheses");
+  return EntryValue{std::nullopt, Stated, Rest};
+}
+
+static Expected<EntryValue> parseValue(StringRef Name, EntryKind Kind) {
+  StringRef Head = Name.take_while(isAlpha);
+  if (std::optional<Property> Stated = propertyNamed(Head))
+    return parseProperty(*Stated, Name.drop_front(Head.size()).ltrim(), Kind);
   std::optional<FunctionRole> Given = roleNamed(Name);
   if (!Given)
-    return createStringError("unknown annotation '" + Name +
-                             "'; use 'untrusted', 'trusted' or 'member'");
+    return createStringError(
+        "unknown annotation '" + Name +
+        "'; use 'untrusted', 'trusted', 'member', 'recover', 'allocator', "
+        "'deallocator' or 'range'");
   if (Kind == EntryKind::Global && *Given != FunctionRole::Member)
     return createStringError("a global cannot be '" + Name +
                              "'; use 'member', or 'fun:' for a function");
-  return *Given;
+  return EntryValue{Given, std::nullopt, ""};
 }
 
 Error List::parseEntry(StringRef Text, StringRef File, unsigned Line) {
@@ -93,7 +109,7 @@ Error List::parseEntry(StringRef Text, StringRef File, unsigned Line) {
   auto [Glob, RoleName] = Rest.rsplit('=');
   Prefix = Prefix.trim();
   Glob = Strings.save(Glob.trim());
-  RoleName = RoleName.trim();
+  RoleName = Strings.save(RoleName.trim());
   if (Glob.empty() || RoleName.empty())
     return createStringError("malformed entry '" + Text +
                              "'; write it like 'fun:parse=untrusted'");
@@ -110,9 +126,9 @@ Error List::parseEntry(StringRef Text, StringRef File, unsigned Line) {
       Kind != EntryKind::Source)
     return createStringError("more than one '=' in '" + Text +
                              "'; put each entry on a line of its own");
-  Expected<FunctionRole> Given = parseRole(RoleName, *Kind);
-  if (!Given)
-    return Given.takeError();
+  Expected<EntryValue> Value = parseValue(RoleName, *Kind);
+  if (!Value)
+    return Value.takeError();
   constexpr size_t MaxBraceExpansions = 1024;
   Expected<GlobPattern> Pattern = GlobPattern::create(Glob, MaxBraceExpansions);
   if (!Pattern)
@@ -121,7 +137,7 @@ Error List::parseEntry(StringRef Text, StringRef File, unsigned Line) {
                              "; put '\\' before a literal '[' or '{'");
 
   Entries.push_back({*Kind, std::move(*Pattern), specificityOf(*Kind, Glob),
-                     *Given, Strings.save(Prefix + ":" + Glob + "=" + RoleName),
+                     *Value, Strings.save(Prefix + ":" + Glob + "=" + RoleName),
                      File, Line});
   return Error::success();
 }

@@ -28,11 +28,18 @@ struct Specificity {
   auto operator<=>(const Specificity &) const = default;
 };
 
+/// What follows the `=`: a role, or a property with its argument.
+struct EntryValue {
+  std::optional<FunctionRole> Given;
+  std::optional<Property> Stated;
+  llvm::StringRef Argument;
+};
+
 struct ListEntry {
   EntryKind Kind;
   llvm::GlobPattern Pattern;
   Specificity Rank;
-  FunctionRole Given;
+  EntryValue Value;
   /// The entry without spaces or comment.
   llvm::StringRef Text;
   llvm::StringRef File;

@@ -39,14 +39,38 @@ inline std::optional<FunctionRole> roleNamed(llvm::StringRef Name) {
   return std::nullopt;
 }
 
-/// Whether \p Name is reserved for an annotation that does not exist yet.
-inline bool isUnsupportedRole(llvm::StringRef Name) {
-  return llvm::is_contained({"recover", "allocator", "deallocator"}, Name);
-}
-
 /// A gate is a member too, but a trusted function is neither.
 constexpr bool conflict(FunctionRole A, FunctionRole B) {
   return (A == FunctionRole::Trusted) != (B == FunctionRole::Trusted);
+}
+
+/// What can be said of a function besides its role. Each takes an argument.
+enum class Property : std::uint8_t { Recover, Allocator, Deallocator, Range };
+
+inline llvm::StringRef annotationOf(Property P) {
+  switch (P) {
+  case Property::Recover:
+    return attr::Recover;
+  case Property::Allocator:
+    return attr::Allocator;
+  case Property::Deallocator:
+    return attr::Deallocator;
+  case Property::Range:
+    break;
+  }
+  return annotation::Range.drop_back();
+}
+
+inline llvm::StringRef nameOf(Property P) {
+  return annotationOf(P).drop_front(annotation::Prefix.size());
+}
+
+inline std::optional<Property> propertyNamed(llvm::StringRef Name) {
+  for (Property P : {Property::Recover, Property::Allocator,
+                     Property::Deallocator, Property::Range})
+    if (nameOf(P) == Name)
+      return P;
+  return std::nullopt;
 }
 
 } // namespace mvx

@@ -9,6 +9,7 @@
 #include "llvm-passes/Names.h"
 #include "llvm-passes/Passes.h"
 #include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -109,11 +110,68 @@ static void annotateCall(Function &F, StringRef Text) {
   }
 }
 
+static unsigned indexOfThis(const Function &F) {
+  return F.hasParamAttribute(0, Attribute::StructRet) ? 1 : 0;
+}
+
+static void addRange(Function &F, const Twine &Range) {
+  std::string Text = Range.str();
+  StringRef Earlier = F.getFnAttribute(attr::Ranges).getValueAsString();
+  if (F.isDeclaration() || onlyForwards(F) ||
+      is_contained(split(Earlier, ';'), Text))
+    return;
+  F.addFnAttr(attr::Ranges,
+              Earlier.empty() ? Text : (Earlier + ";" + Text).str());
+}
+
+/// The argument from which the prologue fills a scalar parameter's \p Storage.
+static Argument *argumentIn(Function &F, const Value *Storage) {
+  for (Instruction &I : F.getEntryBlock()) {
+    auto *Store = dyn_cast<StoreInst>(&I);
+    if (!Store || Store->getPointerOperand() != Storage)
+      continue;
+    Value *Stored = Store->getValueOperand();
+    // Without a prototype, a narrow parameter arrives promoted.
+    if (auto *Cast = dyn_cast<CastInst>(Stored))
+      Stored = Cast->getOperand(0);
+    return dyn_cast<Argument>(Stored);
+  }
+  return nullptr;
+}
+
+static void annotateParameter(Function &F, Value *Storage, StringRef Text) {
+  if (Text.consume_front(annotation::Parameter)) {
+    if (F.hasFnAttribute(attr::Untrusted))
+      describeArguments(F, Storage, Text);
+    return;
+  }
+  if (onlyForwards(F))
+    return;
+  Argument *Arg = argumentIn(F, Storage);
+  if (!Arg)
+    F.getContext().emitError("an annotated parameter of '" + F.getName() +
+                             "' is not passed as one argument");
+  else if (Text.consume_front(annotation::Range))
+    addRange(F, "argument" + Twine(Arg->getArgNo()) + Text);
+  else
+    F.addFnAttr(Text, utostr(Arg->getArgNo()));
+}
+
 static void annotateFunction(Function &F, StringRef Text) {
+  if (Text.starts_with(annotation::Written))
+    return;
   if (Text.consume_front(annotation::Call)) {
     annotateCall(F, Text);
+  } else if (Text.consume_front(annotation::Recover)) {
+    if (!onlyForwards(F))
+      F.addFnAttr(attr::Recover, Text);
+  } else if (Text.consume_front(annotation::Range)) {
+    if (Text.consume_front("this"))
+      addRange(F, "argument" + Twine(indexOfThis(F)) + Text);
+    else
+      addRange(F, Text);
   } else if (Text.consume_front(annotation::This)) {
-    unsigned Index = F.hasParamAttribute(0, Attribute::StructRet) ? 1 : 0;
+    unsigned Index = indexOfThis(F);
     if (Index < F.arg_size() && !F.getName().starts_with("_ZT"))
       setPointerList(*F.getArg(Index), Text);
   } else if (Text != attr::Untrusted || !onlyForwards(F)) {
@@ -241,11 +299,9 @@ void Lowering::lowerParameterAnnotations() {
     for (User *U : make_early_inc_range(Declaration.users())) {
       auto *Call = cast<CallInst>(U);
       StringRef Text = ownText(Call->getArgOperand(1));
-      if (!Text.consume_front(annotation::Parameter))
+      if (Text.empty())
         continue;
-      Function &F = *Call->getFunction();
-      if (F.hasFnAttribute(attr::Untrusted))
-        describeArguments(F, Call->getArgOperand(0), Text);
+      annotateParameter(*Call->getFunction(), Call->getArgOperand(0), Text);
       noteLeftovers(*Call);
       Call->eraseFromParent();
     }

@@ -2,7 +2,8 @@
 // They are ordinary IR, so they outlast -save-temps and precompiled headers.
 //
 // A function or variable carries the names of its attributes in Names.h as
-// they are. The strings below are followed by a value.
+// they are, and a parameter those that name an argument. The strings below are
+// followed by a value.
 
 #ifndef MVX_LLVM_PASSES_ANNOTATIONS_H
 #define MVX_LLVM_PASSES_ANNOTATIONS_H
@@ -24,6 +25,17 @@ constexpr llvm::StringLiteral This = "mvx-this=";
 /// `LINE COLUMN POSITION LIST CALLEE`. The last argument has position 0, and an
 /// indirect call has no callee.
 constexpr llvm::StringLiteral Call = "mvx-call=";
+
+/// On a function: a property as the user wrote it. It is for the plugin alone,
+/// which adds one of the annotations below once it knows the definition.
+constexpr llvm::StringLiteral Written = "mvx-written=";
+
+/// On a gate: the value of attr::Recover.
+constexpr llvm::StringLiteral Recover = "mvx-recover=";
+
+/// On a parameter: the steps of one range of attr::Ranges, without their root.
+/// On a function: the same, after `return` or `this`.
+constexpr llvm::StringLiteral Range = "mvx-range=";
 
 /// A variable that exists only to carry what is known of the whole unit.
 constexpr llvm::StringLiteral UnitVariable = "__mvx_unit";

@@ -28,6 +28,13 @@ constexpr llvm::StringLiteral Recover = "mvx-recover";
 constexpr llvm::StringLiteral Allocator = "mvx-allocator";
 constexpr llvm::StringLiteral Deallocator = "mvx-deallocator";
 
+/// On a function definition: the ranges to check when it returns, with `;`
+/// between them. `argument0 follow8 each16 begin0 end8` follows the pointer at
+/// offset 8 of argument 0 to a list that is linked at offset 16, and finds the
+/// bounds in each node. The root may be `return`, and the last step a length of
+/// so many bits: `signed8:32`, `unsigned8:64`.
+constexpr llvm::StringLiteral Ranges = "mvx-ranges";
+
 /// On a function whose source type takes or returns a function pointer.
 constexpr llvm::StringLiteral PassesCode = "mvx-passes-code";
 
@@ -73,6 +80,9 @@ constexpr llvm::StringLiteral Private = "mvx.private";
 /// On an instruction: its undefined cases are taken care of.
 constexpr llvm::StringLiteral Normal = "mvx.normal";
 
+/// On an alloca: the number of the key that it is stored under.
+constexpr llvm::StringLiteral Key = "mvx.key";
+
 /// The module flag that says which variant a module is to become.
 constexpr llvm::StringLiteral Variant = "mvx-variant";
 
@@ -92,6 +102,9 @@ constexpr llvm::StringLiteral RuntimePrefix = "__mvx_";
 constexpr llvm::StringLiteral LocalPrefix = "__mvx_local_";
 /// Tells a variadic body where the host's va_list is.
 constexpr llvm::StringLiteral ForwardVariadic = "__mvx_forward_variadic";
+
+/// What `mvx_check_range` calls.
+constexpr llvm::StringLiteral CheckRange = "__mvx_check_range";
 
 /// The tables that the passes leave for the link step.
 constexpr llvm::StringLiteral Sites = "__mvx_sites";

@@ -15,6 +15,7 @@ static void registerPasses(PassBuilder &Builder) {
   Builder.registerPipelineStartEPCallback(
       [](ModulePassManager &Passes, OptimizationLevel) {
         Passes.addPass(mvx::AnnotationsPass());
+        Passes.addPass(mvx::RangesPass());
         Passes.addPass(mvx::SlotsPass());
         Passes.addPass(mvx::GatesPass());
       });

@@ -8,10 +8,11 @@
 
 #include <mvx.h>
 
-MVX_UNTRUSTED static int parse(void) { return 0; }
+MVX_UNTRUSTED MVX_RECOVER(-1) static int parse(void) { return 0; }
 
 int main(void) {
   int (*Callback)(void) = parse;
   mvx_vouch((const void *)&Callback, sizeof Callback);
+  mvx_check_range((const void *)&Callback, sizeof Callback);
   return Callback();
 }

@@ -87,7 +87,9 @@ Expected<std::vector<std::string>> mvx::compileFlags(const CommandLine &Line,
       "-D__MVX_LISTS__=0x" + utohexstr(xxh3_64bits(Given->Contents)),
       // Asking for remarks, here from no pass, keeps source locations in the
       // IR without emitting DWARF. Reports need them.
-      "-Xclang", "-Rpass=^$"};
+      "-Xclang", "-Rpass=^$",
+      // Reports name the local that was overrun.
+      "-fno-discard-value-names"};
   for (const std::string &Path : Given->Paths)
     Flags.insert(Flags.end(), {"-fplugin-arg-mvx-list=" + Path, "-Xclang",
                                "-fdepfile-entry=" + Path});
