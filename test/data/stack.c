@@ -1,0 +1,31 @@
+// One byte outside a local of the compartment.
+//
+// RUN: %like_plain
+// RUN: %caught out-of-bounds-read over-read | FileCheck %s --check-prefix=AFTER
+// RUN: %caught out-of-bounds-read under-read | FileCheck %s --check-prefix=BEFORE
+// RUN: %caught out-of-bounds-write overflow | FileCheck %s --check-prefix=AFTER
+//
+// AFTER: 0 bytes after the 16-byte local 'name'
+// BEFORE: 1 byte{{s?}} before the 16-byte local 'name'
+
+#include "Inputs/strays.h"
+
+__attribute__((noinline)) void fill(char *array, char with) {
+  memset(array, with, 16);
+}
+
+MVX_UNTRUSTED int parse(struct request *request) {
+  // With neighbours, a plain build lives to show the damage.
+  char before[16], name[16], after[16];
+  fill(before, '<');
+  fill(name, Old);
+  fill(after, '>');
+  serve(request, name);
+  return strayed(request, name, sizeof(name)) ||
+         memcmp(before, after, sizeof(after)) == 0;
+}
+
+int main(int argc, char **argv) {
+  struct request request = request_for(argc, argv, 16);
+  conclude(&request, parse(&request));
+}
