@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from content import temporary_site
+from recovery import check_recovery
 from scenarios import SCENARIOS
 from server import Nginx
 
@@ -59,6 +60,7 @@ def main() -> None:
     with temporary_site() as site:
         for scenario in SCENARIOS:
             scenario.compare(Nginx, folder, site)
+        check_recovery(folder / "mvx", site)
 
 
 if __name__ == "__main__":

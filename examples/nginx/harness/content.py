@@ -19,6 +19,9 @@ MOVIES = {
 }
 # ffmpeg writes 64-bit chunk offsets only beyond 4 GiB, so this one is derived.
 WIDE_MOVIE = "wide-offsets.mp4"
+# Valid, and slow to seek in: nginx adjusts every one of its chunk offsets.
+HUGE_INDEX_MOVIE = "huge-index.mp4"
+EXTRA_CHUNKS = 1_000_000
 DAMAGED_COUNT = 600
 CONTAINERS = (b"moov", b"trak", b"mdia", b"minf", b"stbl")
 
@@ -53,6 +56,20 @@ def widen_offsets(data: bytes) -> bytes:
     return result
 
 
+def lengthen_index(data: bytes) -> bytes:
+    """Repeats each track's last chunk offset. The index must come last."""
+    result = b""
+    for name, offset, size in atoms(data, 0, len(data)):
+        body = data[offset + 8 : offset + size]
+        if name in CONTAINERS:
+            body = lengthen_index(body)
+        elif name == b"stco":
+            entries = body[8:] + body[-4:] * EXTRA_CHUNKS
+            body = body[:4] + struct.pack(">I", len(entries) // 4) + entries
+        result += struct.pack(">I4s", len(body) + 8, name) + body
+    return result
+
+
 def damage(data: bytes, chance: random.Random) -> bytes:
     """Aims at atoms' headers and counts: nginx never looks at most other bytes."""
     offset, size = chance.choice(list(all_atoms(data, 0, len(data))))
@@ -78,7 +95,9 @@ def make_movies(folder: Path) -> None:
     for name, recipe in MOVIES.items():
         command = f"ffmpeg -nostdin -loglevel error {recipe} -bitexact {name}"
         subprocess.run(command.split(), cwd=folder, check=True)
-    wide = widen_offsets((folder / "index-last.mp4").read_bytes())
+    index_last = (folder / "index-last.mp4").read_bytes()
+    (folder / HUGE_INDEX_MOVIE).write_bytes(lengthen_index(index_last))
+    wide = widen_offsets(index_last)
     (folder / WIDE_MOVIE).write_bytes(wide)
 
     originals = [wide, *((folder / name).read_bytes() for name in MOVIES)]

@@ -1,4 +1,4 @@
-"""Runs nginx as a daemon with two workers."""
+"""Runs nginx as a daemon with its workers."""
 
 import os
 import signal
@@ -9,18 +9,17 @@ from pathlib import Path
 from examples.harness.outcome import TIMEOUT_S, eventually, require
 from examples.harness.server import Server, read_proc
 
-WORKERS = 2
-
 
 class Nginx(Server):
     CONFIGURATION = Path(__file__).with_name("nginx.conf")
+    WORKERS = 2
     # The time, the process and connection, and addresses.
     VARYING = r"^\S+ \S+ | \d+#\d+:( \*\d+)?|\b[0-9A-F]{16}\b"
 
     def start(self) -> None:
-        options = ["-p", str(self.folder), "-c", "nginx.conf", "-e", "error.log"]
+        options = ["-p", str(self.folder), "-c", self.CONFIGURATION.name]
         subprocess.run(
-            [self.build / "nginx", *options],
+            [self.build / "nginx", *options, "-e", "error.log"],
             env=self.environment,
             timeout=TIMEOUT_S,
             check=True,
@@ -45,7 +44,7 @@ class Nginx(Server):
     def await_workers(self, retired: set[int]) -> None:
         def settled() -> bool:
             workers = self.workers()
-            return len(workers) == WORKERS and not workers & retired
+            return len(workers) == self.WORKERS and not workers & retired
 
         eventually(settled, "the workers did not start, or the old ones stayed")
 
@@ -62,7 +61,7 @@ class Nginx(Server):
     def upgrade(self) -> None:
         old_master, old_workers = self.master(), self.workers()
         self.signal(signal.SIGUSR2)
-        eventually(lambda: len(self.workers()) == 2 * WORKERS, "no new binary")
+        eventually(lambda: len(self.workers()) == 2 * self.WORKERS, "no new binary")
         os.kill(old_master, signal.SIGQUIT)
         self.await_workers(retired=old_workers)
         eventually(lambda: old_master not in self.processes(), "the old master stayed")
