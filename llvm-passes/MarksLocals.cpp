@@ -48,11 +48,9 @@ static Instruction *beforeAllUses(Value &Object,
   return Common;
 }
 
-/// Many functions return before they use their locals. This finds the latest
-/// place after \p Start that is reached at most once in a lifetime of \p Local.
-static Instruction *latestPlace(AllocaInst &Local, Instruction *Start,
-                                const DominatorTree &Dominators,
-                                const CycleInfo &Cycles) {
+Instruction *latestPlace(AllocaInst &Local, Instruction *Start,
+                         const DominatorTree &Dominators,
+                         const CycleInfo &Cycles) {
   Instruction *Place = beforeAllUses(Local, Dominators);
   if (!Place || !Dominators.dominates(Start->getPrevNode(), Place))
     return Start;

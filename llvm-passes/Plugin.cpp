@@ -18,12 +18,16 @@ static void registerPasses(PassBuilder &Builder) {
         Passes.addPass(mvx::RangesPass());
         Passes.addPass(mvx::SlotsPass());
         Passes.addPass(mvx::GatesPass());
+        Passes.addPass(mvx::PoolsPass());
+        Passes.addPass(mvx::OwnHeapPass());
       });
-  // Marks come last: the optimiser is not held back by them, and the embedded
-  // bitcode, which needs none, has none.
+  // Guards and marks come last: the optimiser is not held back by them, and the
+  // embedded bitcode, which needs none, has none.
   Builder.registerOptimizerLastEPCallback(
       [](ModulePassManager &Passes, OptimizationLevel) {
         Passes.addPass(mvx::EmbedPass());
+        Passes.addPass(mvx::GuardGlobalsPass());
+        Passes.addPass(mvx::GuardLocalsPass());
         Passes.addPass(mvx::MarksPass());
       });
 }

@@ -6,6 +6,7 @@
 #define MVX_RUNTIME_HOST_ELECTION_H
 
 #include "runtime/host/Gates.h"
+#include "runtime/host/GuardsVariables.h"
 #include "runtime/host/HostCalls.h"
 #include "runtime/host/Marks.h"
 #include "runtime/host/Modules.h"
@@ -33,6 +34,12 @@
   X(removeMarks)                                                               \
   X(beforeHostCall)                                                            \
   X(afterHostCall)                                                             \
+  X(startGuards)                                                               \
+  X(guardLocal)                                                                \
+  X(unguardLocal)                                                              \
+  X(forgetStackGuards)                                                         \
+  X(guardPoolBlock)                                                            \
+  X(releasePoolBlock)                                                          \
   X(reportTaintedCall)
 
 namespace mvx {

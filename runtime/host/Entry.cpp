@@ -21,6 +21,8 @@ extern "C" {
 [[gnu::weak]] extern const Module __mvx_module;
 [[gnu::weak]] extern const u64 __mvx_static_slots[];
 [[gnu::weak]] extern const u64 __start_mvx_exposed[], __stop_mvx_exposed[];
+[[gnu::weak]] extern const GuardedGlobal __start_mvx_globals[],
+    __stop_mvx_globals[];
 extern char __start_mvx_state[], __stop_mvx_state[];
 [[gnu::weak]] extern const char __ehdr_start[];
 
@@ -63,7 +65,8 @@ static Attachment attachment() {
           &__mvx_alerts,
           {State, toAddress(__stop_mvx_state) - State},
           ifDefined(__mvx_static_slots),
-          {__start_mvx_exposed, __stop_mvx_exposed}};
+          {__start_mvx_exposed, __stop_mvx_exposed},
+          {__start_mvx_globals, __stop_mvx_globals}};
 }
 
 [[gnu::noinline]] static const Services &attach() {
@@ -95,6 +98,7 @@ static void openOwnCompartment() {
   KeepErrno Errno;
   runtime().openCompartment(OwnCompartment, __mvx_module,
                             __mvx_default_options);
+  runtime().startGuards();
 }
 
 [[gnu::constructor(0)]] static void constructModule() {
@@ -240,6 +244,36 @@ MVX_SPARING u64 __mvx_tainted(u64 Slot, u64 Word, u32 OnlyCode) {
 MVX_SPARING void __mvx_refuse(u64 Slot) {
   refuse(Slot, __builtin_return_address(0));
 }
+
+// Guards. Guards.h says what these do. Compiled code calls the first two only
+// while alert::Guards is raised.
+
+MVX_SPARING void __mvx_guard_local(u64 Begin, u64 Size, const char *Name) {
+  runtime().guardLocal({Begin, Size}, Name);
+}
+
+MVX_SPARING void __mvx_unguard_local(u64 Begin, u64 Size) {
+  runtime().unguardLocal({Begin, Size});
+}
+
+MVX_SPARING void __mvx_forget_locals() {
+  if (const Services *Runtime = Elected.load(std::memory_order_acquire))
+    Runtime->forgetStackGuards();
+}
+
+u64 __mvx_pool_block(u64 Raw, u64 Size) {
+  const Services *Runtime = runtimeIfPossible();
+  return Runtime ? Runtime->guardPoolBlock(Raw, Size) : Raw;
+}
+
+u64 __mvx_pool_release(u64 Address) {
+  const Services *Runtime = runtimeIfPossible();
+  return Runtime ? Runtime->releasePoolBlock(Address) : Address;
+}
+
+// These two have work to do only in a gate, which does not call them here.
+void __mvx_pool_released(u64 /*Address*/) {}
+void __mvx_check_range(const void * /*Begin*/, size_t /*Size*/) {}
 
 // Functions in the call-out table.
 

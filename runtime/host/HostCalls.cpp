@@ -3,10 +3,12 @@
 #include "runtime/host/HostCalls.h"
 #include "runtime/host/Faults.h"
 #include "runtime/host/Gates.h"
+#include "runtime/host/Guards.h"
 #include "runtime/host/KeepErrno.h"
 #include "runtime/host/Marks.h"
 #include "runtime/host/Modules.h"
 #include "runtime/host/MovedMarks.h"
+#include "runtime/host/Provenance.h"
 #include "runtime/protocol/CallOuts.h"
 #include "runtime/protocol/Format.h"
 
@@ -18,8 +20,8 @@
 namespace mvx {
 namespace {
 
-/// Looks for code pointers in what one call sends. Where the kernel would
-/// answer a bad pointer with EFAULT, this must not fault either.
+/// Looks for code pointers and poison in what one call sends. Where the kernel
+/// would answer a bad pointer with EFAULT, this must not fault either.
 class LeakCheck {
 public:
   LeakCheck(u16 Row, Caller By) : Row(Row), By(By) {}
@@ -76,13 +78,16 @@ private:
   }
 
   void bytes(Range Sent) const {
+    if (By == Caller::Compartment)
+      if (std::optional<u64> Poisoned = firstPoisoned(Sent))
+        reportPoisonedSend(*Poisoned, Row);
     if (!mayHaveMarks(Sent))
       return;
     eachMark(Sent, [&](const Mark &Found) {
       for (unsigned Bits = forbiddenBytes(Found); Bits != 0; Bits &= Bits - 1)
         if (Sent.contains(Found.Address + std::countr_zero(Bits)) &&
             counts(Found))
-          reportLeak(Found.Address, Row);
+          return reportLeak(Found.Address, Row);
     });
   }
 
@@ -112,6 +117,12 @@ bool hasMappedSharedMemory() {
   return MappedSharedMemory.load(std::memory_order_relaxed);
 }
 
+constexpr u16 RemapRow = rowNamed("mremap");
+
+MVX_STATE static std::atomic<bool> MappedFiles;
+
+bool hasMappedFiles() { return MappedFiles.load(std::memory_order_relaxed); }
+
 static bool isBlock(u64 Result) {
   return Result != 0 && Result != toAddress(MAP_FAILED);
 }
@@ -119,14 +130,15 @@ static bool isBlock(u64 Result) {
 /// At least what a reallocation keeps, and all of it readable afterwards. The
 /// end of a mapping that has grown may have no pages.
 static u64 keptSize(u16 Row, const u64 *Words) {
-  constexpr u16 Remap = rowNamed("mremap");
   u64 NewSize = callOut(Row).blockSize(Words);
-  return Row == Remap ? std::min(Words[1], NewSize) : NewSize;
+  return Row == RemapRow ? std::min(Words[1], NewSize) : NewSize;
 }
 
 static Range sortedArray(const u64 *Words) {
   return {Words[0], Words[1] * Words[2]};
 }
+
+constexpr u16 SigAction = rowNamed("sigaction");
 
 u64 beforeHostCall(u16 Row, const u64 *Words, u64 Count, Caller By) {
   const CallOut &Called = callOut(Row);
@@ -145,6 +157,11 @@ u64 beforeHostCall(u16 Row, const u64 *Words, u64 Count, Caller By) {
   case Role::Sorts:
     return saveMarksOfElements(sortedArray(Words), Words[2]);
   case Role::SetsHandler:
+    // The kernel would call it without a check.
+    if (u64 Handler = 0; Row == SigAction && tryLoad(Words[1], Handler) &&
+                         markOf(Words[1], Handler).Kind == MarkKind::Tainted &&
+                         isCode(Handler))
+      reportTaintedCall(Words[1], 0);
     return suspendFaultHandler(static_cast<int>(Words[0]));
   case Role::Reincarnates: {
     KeepErrno Errno;
@@ -158,10 +175,20 @@ u64 beforeHostCall(u16 Row, const u64 *Words, u64 Count, Caller By) {
 
 void afterHostCall(u16 Row, const u64 *Words, u64 Result, u64 Token) {
   const CallOut &Called = callOut(Row);
+  for (unsigned I = 0; I < MaxParameters; ++I)
+    if (Called.Parameters[I].How == Parameter::Slot && Words[I] != 0 &&
+        static_cast<int>(Result) == 0)
+      vouchSlot(Words[I]);
   switch (Called.Does) {
+  case Role::Attaches:
+    return MappedSharedMemory.store(true, std::memory_order_relaxed);
   case Role::Maps:
+    if ((Words[3] & (MAP_SHARED | MAP_ANONYMOUS)) == MAP_SHARED)
+      MappedFiles.store(true, std::memory_order_relaxed);
     if (Words[3] & MAP_SHARED)
       MappedSharedMemory.store(true, std::memory_order_relaxed);
+    if (isBlock(Result))
+      forgetGuards({Result, alignUp(Called.blockSize(Words), PageSize)});
     [[fallthrough]];
   case Role::Allocates:
     if (isBlock(Result))
@@ -172,6 +199,10 @@ void afterHostCall(u16 Row, const u64 *Words, u64 Result, u64 Token) {
       clearMarks({*toPointer<u64>(Words[0]), Called.blockSize(Words)});
     return;
   case Role::Reallocates:
+    if (Row == RemapRow && isBlock(Result) && Result != Words[0]) {
+      forgetGuards({Words[0], Words[1]});
+      forgetGuards({Result, Called.blockSize(Words)});
+    }
     return restoreMarksOfBlock(Token,
                                isBlock(Result) && Result != Words[0]
                                    ? Range{Result, Called.blockSize(Words)}

@@ -5,6 +5,7 @@
 #include "runtime/host/Modules.h"
 #include "runtime/host/Fatal.h"
 #include "runtime/host/Faults.h"
+#include "runtime/host/GuardsVariables.h"
 #include "runtime/host/KeepErrno.h"
 #include "runtime/host/Marks.h"
 #include "runtime/host/ModuleLayout.h"
@@ -15,6 +16,7 @@
 #include <dlfcn.h>
 #include <new>
 #include <sys/auxv.h>
+#include <utility>
 
 namespace mvx {
 namespace {
@@ -26,6 +28,7 @@ struct LoadedModule {
   bool Vouched = false;
   // Of an attached module.
   Range State = {};
+  std::span<const GuardedGlobal> Globals = {};
   u8 *NotCode = nullptr;
   std::atomic<std::atomic<u8> *> Alerts = nullptr;
 };
@@ -42,6 +45,7 @@ MVX_STATE static std::atomic<unsigned> RecordCount;
 /// Includes those whose broadcast is under way.
 MVX_STATE static std::atomic<u8> WantedAlerts;
 MVX_STATE static std::atomic<unsigned> Broadcasts;
+MVX_STATE static bool GuardsGlobals;
 /// Addresses that were found to start a function.
 MVX_STATE static std::atomic<u64> KnownEntries[1024];
 
@@ -147,6 +151,7 @@ static void addRecord(const dl_phdr_info &Info) {
 
 static void removeRecord(LoadedModule &Old) {
   Old.Present = false;
+  Old.Globals = {};
   Old.NotCode = nullptr;
   Old.Alerts = nullptr;
   setPages(Old.State, nullptr);
@@ -254,6 +259,27 @@ static LoadedModule &recordOf(const Attachment &Attached) {
   fatal("a protected module is not in the loader's list; load it with dlopen");
 }
 
+static void guardGlobals(const LoadedModule &Record) {
+  for (const GuardedGlobal &Each : Record.Globals)
+    guardGlobal(Each.bytes());
+}
+
+void guardGlobalsOfModules() {
+  withLoaderLock([] {
+    GuardsGlobals = true;
+    std::ranges::for_each(records(), guardGlobals);
+  });
+}
+
+const GuardedGlobal *guardedGlobalAt(u64 Address) {
+  for (LoadedModule &Record : records())
+    if (Record.Present && Record.Layout.span().contains(Address))
+      for (const GuardedGlobal &Each : Record.Globals)
+        if (Each.bytes().Begin == Address)
+          return &Each;
+  return nullptr;
+}
+
 void attachModule(const Attachment &New) {
   withLoaderLock([&] {
     rescanLocked();
@@ -266,6 +292,9 @@ void attachModule(const Attachment &New) {
       vouchSlot(*Slot);
     for (u64 Code : New.Exposed)
       expose(Code);
+    Record.Globals = New.Globals;
+    if (GuardsGlobals)
+      guardGlobals(Record);
 
     Record.Alerts = New.Alerts;
     *New.Alerts |= WantedAlerts;
@@ -278,12 +307,14 @@ void attachModule(const Attachment &New) {
 void detachModule(const Attachment &Old) {
   withLoaderLock([&] {
     LoadedModule &Record = recordOf(Old);
+    for (const GuardedGlobal &Each : std::exchange(Record.Globals, {}))
+      unguardGlobal(Each.bytes());
     Record.NotCode = nullptr;
     Record.Alerts = nullptr;
   });
   // If the process is exiting, the module's code may yet run.
   std::fill_n(Old.NotCode, FilterSize, 0);
-  *Old.Alerts = alert::Tainted | alert::Secret | alert::Variadic;
+  *Old.Alerts |= alert::Tainted | alert::Secret | alert::Variadic;
   // If not, its memory is about to go.
   while (Broadcasts != 0)
     systemCall(SYS_sched_yield);

@@ -5,6 +5,7 @@
 #define MVX_RUNTIME_HOST_MODULES_H
 
 #include "runtime/host/Shadow.h"
+#include "runtime/protocol/Padding.h"
 #include "runtime/protocol/Provenance.h"
 
 #include <link.h>
@@ -82,12 +83,17 @@ struct Attachment {
   Range State;
   const u64 *StaticSlots; ///< Ends with 0; may be null.
   std::span<const u64> Exposed;
+  std::span<const GuardedGlobal> Globals;
 };
 
 /// Keeps the module's filter and alerts up to date until it detaches, which
 /// leaves them on the safe side. Attaching twice is harmless.
 void attachModule(const Attachment &New);
 void detachModule(const Attachment &Old);
+
+/// Of the modules that are attached, and of those that will be.
+void guardGlobalsOfModules();
+const GuardedGlobal *guardedGlobalAt(u64 Address);
 
 void broadcastAlert(u8 Alert);
 

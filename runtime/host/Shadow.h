@@ -42,9 +42,18 @@ public:
   std::atomic<u16> &module(u64 At) {
     return Modules[At % ChunkSize / PageSize];
   }
+  /// What Poison.h says of the word, and of those after it.
+  u8 *tags(u64 At) { return &Tags[At % ChunkSize / WordSize]; }
+  /// False if all tags of the page are 0.
+  std::atomic<bool> &taggedPage(u64 At) {
+    return TaggedPages[At % ChunkSize / PageSize];
+  }
 
 private:
   std::atomic<u64> Marks[ChunkSize / WordSize];
+  /// With room for a vector load at the last word.
+  u8 Tags[ChunkSize / WordSize + sizeof(Block16)];
+  std::atomic<bool> TaggedPages[ChunkSize / PageSize];
   std::atomic<u32> ExposedWords[ChunkSize / LineSize];
   std::atomic<u32> MarkedWords[ChunkSize / LineSize + 1];
   std::atomic<bool> MarkedPages[ChunkSize / PageSize];

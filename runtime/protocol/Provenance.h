@@ -40,6 +40,7 @@ namespace alert {
 constexpr u8 Tainted = 1;
 constexpr u8 Secret = 2;   ///< Not to be sent by the host.
 constexpr u8 Variadic = 4; ///< Passed among variadic arguments.
+constexpr u8 Guards = 8;   ///< Locals are guarded.
 } // namespace alert
 
 /// Holds the addresses of functions that initialise integers.

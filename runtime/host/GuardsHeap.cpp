@@ -1,0 +1,36 @@
+// The tags of heap blocks that are large, or that cross a page.
+
+#include "runtime/host/GuardsHeap.h"
+
+namespace mvx {
+
+MVX_STATE HeapFacts TheHeap;
+
+void guardLargeHeapBlock(Range Bytes, Range Footprint) {
+  clearTags(Footprint);
+  if (Footprint.Begin != Bytes.Begin)
+    setTag(Footprint.Begin, tag::HeapFront);
+  setTail(Bytes.end(), Footprint.end(), tag::HeapTail);
+  *writableTags(Bytes.Begin) |= tag::HeapStart;
+}
+
+std::optional<Object> largeHeapBlockAt(u64 Address) {
+  // This bit is in every kind of tail, so the search skips most other tags.
+  constexpr u8 Telling = tag::HeapTail | tag::HeapStart;
+  u64 Tail = Address;
+  while (tag::kind(tagAt(Tail)) != tag::HeapTail) {
+    Tail = firstTagged(between(Tail + WordSize, AddressLimit), Telling);
+    // Something was mapped over the tail.
+    if (Tail == 0 || (tagAt(Tail) & tag::HeapStart))
+      return std::nullopt;
+  }
+  u64 Limit = Tail + WordSize;
+  while (tagAt(Limit) == tag::HeapTail)
+    Limit += WordSize;
+  u64 Front = tagAt(Address - WordSize) == tag::HeapFront ? WordSize : 0;
+  return Object{
+      ObjectKind::HeapBlock, between(Address, Tail + tag::detail(tagAt(Tail))),
+      between(Address - Front, Limit), (tagAt(Address) & tag::Freed) != 0};
+}
+
+} // namespace mvx
