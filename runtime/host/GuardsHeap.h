@@ -28,13 +28,13 @@ std::optional<Object> largeHeapBlockAt(u64 Address);
   if (!fitsInPage(Footprint)) [[unlikely]]
     return guardLargeHeapBlock(Bytes, Footprint);
   u8 *Tags = writableTags(Footprint.Begin);
+  fillTags(Tags, Footprint.Size / WordSize, 0);
   if (Footprint.Begin != Bytes.Begin)
     *Tags++ = tag::HeapFront;
   u64 Whole = Bytes.Size / WordSize;
   u64 Words = (Footprint.end() - Bytes.Begin) / WordSize;
   u8 Tail = tag::HeapTail | Bytes.Size % WordSize;
-  changeTags(Tags, Whole, 0, 0);
-  changeTags(Tags + Whole, Words - Whole, 0, tag::HeapTail);
+  fillTags(Tags + Whole, Words - Whole, tag::HeapTail);
   Tags[Whole] = Tail;
   Tags[0] = tag::HeapStart | (Whole == 0 ? Tail : 0);
 }
@@ -78,6 +78,26 @@ constexpr Range freedWords(Range Bytes) {
     changeTags(writableTags(Words.Begin), Words.Size / WordSize, Keep, Add);
   else
     changeTags(Words, Keep, Add);
+}
+
+[[gnu::always_inline]] inline void clearTagsInline(Range Words) {
+  if (fitsInPage(Words)) [[likely]]
+    fillTags(writableTags(Words.Begin), Words.Size / WordSize, 0);
+  else
+    clearTags(Words);
+}
+
+/// Unlike setFreed, this need not keep the tags of a pool inside the block.
+[[gnu::always_inline]] inline void poisonForGood(Range Bytes) {
+  Range Words = freedWords(Bytes);
+  if (!fitsInPage(Words)) [[unlikely]]
+    return changeTags(Words, 0xff, tag::Freed);
+  u8 *Tags = writableTags(Words.Begin);
+  u64 Whole = Bytes.Size / WordSize;
+  u8 Tail = tag::Freed | tag::HeapTail | Bytes.Size % WordSize;
+  fillTags(Tags, Whole + 1, tag::Freed);
+  Tags[Whole] = Tail;
+  Tags[0] = tag::HeapStart | (Whole == 0 ? Tail : tag::Freed);
 }
 
 } // namespace mvx

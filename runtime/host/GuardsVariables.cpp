@@ -36,6 +36,9 @@ void adoptThreadStack(Range Bytes) {
 bool isOnThreadStack(u64 Address) { return Stack.Bytes.contains(Address); }
 
 void forgetStackGuards() {
+  // In a library, the first use of a thread-local variable may call malloc.
+  if (!(RaisedAlerts.load(std::memory_order_relaxed) & alert::Guards))
+    return;
   clearTags(between(Stack.Lowest, Stack.Bytes.end()));
   Stack.Lowest = Stack.Bytes.end();
 }

@@ -118,6 +118,22 @@ inline void setTag(u64 Address, u8 Tag) { *writableTags(Address) = Tag; }
     InSteps(u8{1});
 }
 
+/// Sizes vary too much to be predicted, so this has no loop for a short run:
+/// the stores that are not needed fall on the last tags again.
+[[gnu::always_inline]] inline void fillTags(u8 *Tags, u64 Count, u8 Tag) {
+  constexpr u64 Short = 32;
+  if (Count > Short) [[unlikely]]
+    return changeTags(Tags, Count, 0, Tag);
+  if (Count >= sizeof(u32)) {
+#pragma clang loop unroll(full)
+    for (u64 At = 0; At < Short; At += sizeof(u32))
+      storeUnaligned(Tags + std::min(At, Count - sizeof(u32)),
+                     u32{0x01010101} * Tag);
+  } else if (Count != 0) {
+    Tags[0] = Tags[Count / 2] = Tags[Count - 1] = Tag;
+  }
+}
+
 // These take whole words, and skip the pages that have no tags where they can.
 
 void changeTags(Range Words, u8 Keep, u8 Add);

@@ -66,7 +66,7 @@ template <typename Action>
 }
 
 [[gnu::always_inline]] static void giveBack(const Object &Block) {
-  changeTagsInline(Block.Footprint, 0, 0);
+  clearTagsInline(Block.Footprint);
   inAllocator([&] { Next.free(toPointer<void>(Block.Bytes.Begin)); });
 }
 
@@ -83,7 +83,7 @@ void mvx::heap::evict(u64 Address) {
           : Quarantine::ofThisThread();
   if (!Queue)
     return giveBack(Block);
-  changeTagsInline(freedWords(Block.Bytes), 0xff, tag::Freed);
+  poisonForGood(Block.Bytes);
   Queue->push(Block.Bytes.Begin, Block.Footprint.Size);
   while (Queue->isOverfull())
     evict(Queue->pop());
