@@ -25,8 +25,7 @@ static_assert(sizeof(LocalLabel) == GuardSize);
 
 } // namespace
 
-[[gnu::tls_model(
-    "initial-exec")]] static constinit thread_local ThreadStack Stack;
+static constinit thread_local ThreadStack Stack;
 
 void adoptThreadStack(Range Bytes) {
   Stack.Lowest = Bytes.end();

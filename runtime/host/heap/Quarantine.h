@@ -45,9 +45,8 @@ private:
   static void drain(void *Queue);
   static void countThreads(int Change);
 
-  [[gnu::tls_model(
-      "local-exec")]] static inline constinit thread_local Quarantine *Mine =
-      nullptr;
+  [[gnu::tls_model("local-exec")]] // Only an executable has this code.
+  static inline constinit thread_local Quarantine *Mine = nullptr;
   static constinit std::atomic<u64> BytesPerThread;
 
   std::atomic<bool> Taken;
