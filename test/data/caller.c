@@ -4,6 +4,7 @@
 // RUN: %caught out-of-bounds-read over-read | FileCheck %s --check-prefix=AFTER
 // RUN: %caught out-of-bounds-read under-read | FileCheck %s --check-prefix=BEFORE
 // RUN: %caught out-of-bounds-write overflow | FileCheck %s --check-prefix=AFTER
+// RUN: %caught memory-mismatch bytewise,over-read
 //
 // AFTER: 0 bytes after the 16-byte local 'name'
 // BEFORE: 1 byte{{s?}} before the 16-byte local 'name'

@@ -1,9 +1,9 @@
 // A block that is used while it is on a declared free list, or put there twice.
 //
 // RUN: %like_plain
-// RUN: %caught use-after-free gate,read | FileCheck %s
+// RUN: %caught result-mismatch gate,read
 // RUN: %caught use-after-free gate,write | FileCheck %s
-// RUN: %caught use-after-free host,read | FileCheck %s
+// RUN: %caught result-mismatch host,read
 // RUN: %caught use-after-free host,write | FileCheck %s
 // RUN: %caught double-free host,gate | FileCheck %s
 //

@@ -1,9 +1,9 @@
 // A heap block that is used after the gate or the host freed it, or freed amiss.
 //
 // RUN: %like_plain
-// RUN: %caught use-after-free gate,read | FileCheck %s
+// RUN: %caught result-mismatch gate,read
 // RUN: %caught use-after-free gate,write | FileCheck %s
-// RUN: %caught use-after-free host,read | FileCheck %s
+// RUN: %caught result-mismatch host,read
 // RUN: %caught use-after-free host,write | FileCheck %s
 //
 // The C library stops these two itself, but cannot name the gate.

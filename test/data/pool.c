@@ -7,6 +7,7 @@
 // RUN: %caught out-of-bounds-read own,over-read | FileCheck %s --check-prefix=AFTER
 // RUN: %caught out-of-bounds-read own,under-read | FileCheck %s --check-prefix=BEFORE
 // RUN: %caught out-of-bounds-write own,overflow | FileCheck %s --check-prefix=AFTER
+// RUN: %caught memory-mismatch bytewise,over-read
 //
 // AFTER: 0 bytes after the 24-byte pool block
 // BEFORE: 1 byte{{s?}} before the 24-byte pool block

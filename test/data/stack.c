@@ -1,12 +1,13 @@
-// One byte outside a local of the compartment.
+// One byte outside a local of the compartment. Its frame is gone when the commit
+// finds a stray byte in the reply, so only the report of a write can name it.
 //
 // RUN: %like_plain
-// RUN: %caught out-of-bounds-read over-read | FileCheck %s --check-prefix=AFTER
-// RUN: %caught out-of-bounds-read under-read | FileCheck %s --check-prefix=BEFORE
+// RUN: %caught memory-mismatch over-read
+// RUN: %caught memory-mismatch under-read
 // RUN: %caught out-of-bounds-write overflow | FileCheck %s --check-prefix=AFTER
+// RUN: %caught memory-mismatch bytewise,over-read
 //
 // AFTER: 0 bytes after the 16-byte local 'name'
-// BEFORE: 1 byte{{s?}} before the 16-byte local 'name'
 
 #include "Inputs/strays.h"
 

@@ -1,5 +1,6 @@
 // Accesses that miss an object by one byte. The program's argument chooses
 // `over-read`, `under-read` or `overflow`; without one, they stay inside.
+// A `bytewise` read is no copy, so its report cannot name the object.
 
 #ifndef MVX_TEST_STRAYS_H
 #define MVX_TEST_STRAYS_H
@@ -10,7 +11,7 @@ enum { Old = 'o', New = 'N' };
 
 struct request {
   long first, count;
-  int writes;
+  int writes, bytewise;
   char reply[64];
 };
 
@@ -19,6 +20,7 @@ static inline struct request request_for(int argc, char **argv, long size) {
       .first = -has(argc, argv, "under-read"),
       .count = size + has(argc, argv, "over"),
       .writes = has(argc, argv, "overflow"),
+      .bytewise = has(argc, argv, "bytewise"),
   };
 }
 
@@ -26,11 +28,15 @@ static inline struct request request_for(int argc, char **argv, long size) {
 __attribute__((noinline)) static void serve(struct request *request,
                                             char *object) {
   char *at = object + request->first;
-  for (long i = 0; i < request->count; ++i)
-    if (request->writes)
+  // Each byte is computed, so that the loop does not become a memcpy.
+  if (request->bytewise)
+    for (long i = 0; i < request->count; ++i)
+      request->reply[i] = at[i] ^ request->bytewise ^ 1;
+  else if (!request->writes)
+    memcpy(request->reply, at, request->count);
+  else
+    for (long i = 0; i < request->count; ++i)
       at[i] = New;
-    else
-      request->reply[i] = at[i];
 }
 
 /// Whether a byte outside \p object, which was filled with Old, was changed or
