@@ -45,7 +45,15 @@ Function *calleeOf(const CallBase &Call) {
 bool isHostFunction(const Function &F) {
   return F.hasFnAttribute(attr::Host) ||
          (F.isDeclaration() && !F.isIntrinsic() &&
-          !F.getName().starts_with(symbol::RuntimePrefix));
+          (!F.getName().starts_with(symbol::RuntimePrefix) ||
+           rowOf(F) != OpaqueRow));
+}
+
+bool belongsToImage(const GlobalValue *Symbol) {
+  if (const auto *F = dyn_cast<Function>(Symbol))
+    return !F->isDeclaration() && !F->hasFnAttribute(attr::Host);
+  const auto *Variable = dyn_cast<GlobalVariable>(Symbol);
+  return Variable && Variable->hasAttribute(attr::Image);
 }
 
 u16 rowOf(const Function &F) {
@@ -81,6 +89,30 @@ FunctionSet membersReaching(llvm::Module &M,
   return Found;
 }
 
+SetVector<Function *> membersReachedFrom(ArrayRef<Function *> Roots) {
+  SetVector<Function *> Found(Roots.begin(), Roots.end());
+  bool Indirect = false;
+  for (size_t Next = 0; Next < Found.size(); ++Next)
+    for (Instruction &I : instructions(*Found[Next])) {
+      auto *Call = dyn_cast<CallBase>(&I);
+      Function *Callee = Call ? calleeOf(*Call) : nullptr;
+      if (Callee && !Callee->isDeclaration() && !isHostFunction(*Callee))
+        Found.insert(Callee);
+      if (Call && Call->isIndirectCall() && !std::exchange(Indirect, true))
+        for (Function *F : members(*I.getModule()))
+          if (F->hasFnAttribute(attr::AddressTaken))
+            Found.insert(F);
+    }
+  return Found;
+}
+
+SmallVector<Function *> recoveringGates(llvm::Module &M) {
+  SmallVector<Function *> Gates = members(M);
+  erase_if(Gates,
+           [](Function *F) { return !F->hasFnAttribute(attr::Recover); });
+  return Gates;
+}
+
 Value *inSegment(IRBuilderBase &B, Value *Offset) {
   return B.CreateIntToPtr(Offset, B.getPtrTy(SegmentAddressSpace));
 }
@@ -90,6 +122,14 @@ LoadInst *loadField(IRBuilderBase &B, u64 Offset) {
       B.CreateLoad(B.getInt64Ty(), inSegment(B, B.getInt64(Offset)));
   Load->setMetadata(md::Private, MDNode::get(B.getContext(), {}));
   return Load;
+}
+
+Value *loadKey(IRBuilderBase &B, u64 Index) {
+  LoadInst *Key =
+      loadField(B, sizeof(Segment) + offsetof(Tables, Keys) + Index * WordSize);
+  Key->setMetadata(LLVMContext::MD_invariant_load,
+                   MDNode::get(B.getContext(), {}));
+  return Key;
 }
 
 void storeField(IRBuilderBase &B, u64 Offset, Value *Word) {
@@ -103,6 +143,23 @@ CallInst *callRuntime(IRBuilderBase &B, StringRef Name,
   return B.CreateCall(declareRuntime(*B.GetInsertBlock()->getModule(), Name,
                                      Result ? Result : B.getVoidTy(), Types),
                       Arguments);
+}
+
+void callSparing(IRBuilderBase &B, StringRef Name,
+                 ArrayRef<Value *> Arguments) {
+  CallInst *Call = callRuntime(B, Name, Arguments);
+  Call->setCallingConv(CallingConv::PreserveMost);
+  calleeOf(*Call)->setCallingConv(CallingConv::PreserveMost);
+}
+
+void gatherFixedLocals(Function &F) {
+  BasicBlock &Entry = F.getEntryBlock();
+  Instruction *Start = &*Entry.getFirstNonPHIOrDbgOrAlloca();
+  for (Instruction &I :
+       make_early_inc_range(make_range(Start->getIterator(), Entry.end())))
+    if (auto *Local = dyn_cast<AllocaInst>(&I);
+        Local && Local->isStaticAlloca())
+      I.moveBefore(Start);
 }
 
 Instruction *rarely(IRBuilderBase &B, Value *Condition, bool Returns) {

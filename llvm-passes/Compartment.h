@@ -6,6 +6,7 @@
 
 #include "runtime/protocol/CallOuts.h"
 #include "runtime/protocol/Segment.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/SmallPtrSet.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/IR/IRBuilder.h"
@@ -30,6 +31,8 @@ llvm::Function *calleeOf(const llvm::CallBase &Call);
 /// Whether calling \p F leaves the variant.
 bool isHostFunction(const llvm::Function &F);
 
+bool belongsToImage(const llvm::GlobalValue *Symbol);
+
 u16 rowOf(const llvm::Function &F);
 
 /// The body of the local function in \p Row, declared if need be.
@@ -46,16 +49,33 @@ FunctionSet
 membersReaching(llvm::Module &M,
                 llvm::function_ref<bool(const llvm::Instruction &)> Matches);
 
+/// The members that \p Roots may come to run. A call through a pointer may
+/// reach any member whose address the program takes.
+llvm::SetVector<llvm::Function *>
+membersReachedFrom(llvm::ArrayRef<llvm::Function *> Roots);
+
+/// The bodies of the gates that are `mvx_recover`.
+llvm::SmallVector<llvm::Function *> recoveringGates(llvm::Module &M);
+
 /// Accesses through GS.
 constexpr unsigned SegmentAddressSpace = 256;
 llvm::Value *inSegment(llvm::IRBuilderBase &B, llvm::Value *Offset);
 llvm::LoadInst *loadField(llvm::IRBuilderBase &B, u64 Offset);
+/// The variant's key number \p Index, in each byte of a word.
+llvm::Value *loadKey(llvm::IRBuilderBase &B, u64 Index);
 void storeField(llvm::IRBuilderBase &B, u64 Offset, llvm::Value *Word);
 
 /// Calls a function of the variant's runtime, whose type is that of the call.
 llvm::CallInst *callRuntime(llvm::IRBuilderBase &B, llvm::StringRef Name,
                             llvm::ArrayRef<llvm::Value *> Arguments = {},
                             llvm::Type *Result = nullptr);
+
+/// Likewise, for a function that keeps the caller's integer registers.
+void callSparing(llvm::IRBuilderBase &B, llvm::StringRef Name,
+                 llvm::ArrayRef<llvm::Value *> Arguments = {});
+
+/// Moves the static allocas to the front, so that the entry block can be split.
+void gatherFixedLocals(llvm::Function &F);
 
 /// Splits the block at \p B, which stays in the second half, and returns the
 /// end of a cold block that runs if \p Condition holds.

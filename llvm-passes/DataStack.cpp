@@ -4,6 +4,7 @@
 // addresses and spills, which no pointer can reach.
 
 #include "llvm-passes/Compartment.h"
+#include "llvm-passes/Frames.h"
 #include "llvm-passes/Handlers.h"
 #include "llvm-passes/Names.h"
 #include "llvm-passes/Passes.h"
@@ -14,9 +15,7 @@ using namespace llvm;
 namespace mvx {
 namespace {
 
-constexpr u64 PointerField = offsetof(Segment, DataStackPointer);
 constexpr u64 VariadicField = offsetof(Segment, VariadicList);
-constexpr u64 StackAlignment = 16;
 
 AllocaInst *addLocal(Function &F, Type *T, Align Alignment) {
   IRBuilder<> B(&*F.getEntryBlock().getFirstInsertionPt());
@@ -131,172 +130,13 @@ void lowerArguments(Function &F) {
   copyByValueArguments(F);
 }
 
-/// Takes \p Size bytes off the data stack, whose pointer is \p Top.
-Value *emitPush(IRBuilder<> &B, Value *Top, Value *Size, Align Alignment) {
-  u64 Unit = std::max(Alignment.value(), StackAlignment);
-  Value *Room =
-      B.CreateSub(Top, loadField(B, offsetof(Segment, DataStackLimit)));
-  emitFaultIf(B, B.CreateICmpUGT(Size, Room), FaultKind::StackOverflow);
-  Value *Bottom = B.CreateAnd(B.CreateSub(Top, Size), -Unit);
-  storeField(B, PointerField, Bottom);
-  return B.CreateIntToPtr(Bottom, B.getPtrTy());
-}
-
-bool mayHoldCodePointer(Type *T) {
-  return T->isPointerTy() || T->isIntegerTy(64) ||
-         any_of(T->subtypes(), mayHoldCodePointer);
-}
-
-/// A code pointer that is left in a dead frame would make the padding of a
-/// later local differ between variants.
-bool needsScrub(Type *T, u64 Size) {
-  constexpr u64 MaxUntyped = 64;
-  return Size >= WordSize &&
-         Size <= (mayHoldCodePointer(T) ? PageSize : MaxUntyped);
-}
-
-class Frame {
-public:
-  explicit Frame(Function &F) : F(F) {
-    for (Instruction *I : instructionsOf(F)) {
-      auto *Local = dyn_cast<AllocaInst>(I);
-      if (Local && !Local->hasMetadata(md::Private))
-        (Local->isStaticAlloca() ? Fixed : Dynamic).push_back(Local);
-      else if (isa<ReturnInst>(I))
-        Exits.push_back(I);
-      else if (auto *Call = dyn_cast<CallInst>(I))
-        noteCall(*Call);
-    }
-  }
-
-  void lower() {
-    // Private allocas must stay in the entry block when it is split.
-    BasicBlock &Entry = F.getEntryBlock();
-    for (Instruction &I : make_early_inc_range(Entry))
-      if (auto *Local = dyn_cast<AllocaInst>(&I);
-          Local && Local->isStaticAlloca() && &I != &Entry.front())
-        I.moveBefore(&Entry.front());
-    IRBuilder<> B(&*Entry.getFirstNonPHIOrDbgOrAlloca());
-    if (CallsMembers)
-      checkMachineStack(B);
-    if (Fixed.empty() && Dynamic.empty() && StackUses.empty() &&
-        !F.callsFunctionThatReturnsTwice())
-      return;
-
-    Value *Top = loadField(B, PointerField);
-    lowerFixed(B, Top);
-    for (AllocaInst *Local : Dynamic)
-      lowerDynamic(*Local);
-    for (IntrinsicInst *Call : StackUses)
-      lowerStackUse(*Call, Top);
-    for (Instruction *Exit : Exits)
-      emitPop(*Exit, Top);
-  }
-
-private:
-  void noteCall(CallInst &Call) {
-    Intrinsic::ID ID = Call.getIntrinsicID();
-    if (ID == Intrinsic::stacksave || ID == Intrinsic::stackrestore ||
-        ID == Intrinsic::frameaddress)
-      StackUses.push_back(cast<IntrinsicInst>(&Call));
-    Function *Callee = calleeOf(Call);
-    CallsMembers |= Callee ? !Callee->isDeclaration() : !Call.isInlineAsm();
-  }
-
-  static void checkMachineStack(IRBuilder<> &B) {
-    Value *Here =
-        B.CreateIntrinsic(Intrinsic::frameaddress, B.getPtrTy(), B.getInt32(0));
-    emitFaultIf(B,
-                B.CreateICmpULT(B.CreatePtrToInt(Here, B.getInt64Ty()),
-                                loadField(B, offsetof(Segment, StackLimit))),
-                FaultKind::StackOverflow);
-  }
-
-  u64 sizeOf(const AllocaInst *Local) const {
-    return *Local->getAllocationSize(F.getDataLayout());
-  }
-
-  void lowerFixed(IRBuilder<> &B, Value *Top) {
-    // What is scrubbed lies together, and small locals share their lines.
-    auto Rank = [&](const AllocaInst *Local) {
-      return std::pair(!needsScrub(Local->getAllocatedType(), sizeOf(Local)),
-                       sizeOf(Local));
-    };
-    llvm::sort(Fixed, [&](auto *L, auto *R) {
-      return Rank(L) != Rank(R) ? Rank(L) < Rank(R) : R->comesBefore(L);
-    });
-    SmallVector<u64> Offsets;
-    u64 Size = 0;
-    Align Widest;
-    for (AllocaInst *Local : Fixed) {
-      Widest = std::max(Widest, Local->getAlign());
-      Offsets.push_back(alignTo(Size, Local->getAlign()));
-      Size = Offsets.back() + std::max<u64>(sizeOf(Local), 1);
-      if (!Rank(Local).first)
-        ScrubSize = Size;
-    }
-    // Never empty: the pointer tells the frames that call setjmp apart.
-    Bottom = emitPush(B, Top, B.getInt64(std::max<u64>(Size, 1)), Widest);
-    for (auto [Local, Offset] : zip(Fixed, Offsets))
-      replace(*Local, B.CreatePtrAdd(Bottom, B.getInt64(Offset)));
-  }
-
-  static void lowerDynamic(AllocaInst &Local) {
-    IRBuilder<> B(&Local);
-    Value *Count = B.CreateBinaryIntrinsic(
-        Intrinsic::umin,
-        B.CreateZExtOrTrunc(Local.getArraySize(), B.getInt64Ty()),
-        B.getInt64(UINT32_MAX)); // Too many to fit, too few to wrap around.
-    Value *Size =
-        B.CreateMul(Count, B.getInt64(Local.getDataLayout().getTypeAllocSize(
-                               Local.getAllocatedType())));
-    replace(Local,
-            emitPush(B, loadField(B, PointerField), Size, Local.getAlign()));
-  }
-
-  static void lowerStackUse(IntrinsicInst &Call, Value *Top) {
-    IRBuilder<> B(&Call);
-    if (Call.getIntrinsicID() == Intrinsic::stackrestore) {
-      storeField(B, PointerField, Call.getArgOperand(0));
-      Call.eraseFromParent();
-      return;
-    }
-    bool Saves = Call.getIntrinsicID() == Intrinsic::stacksave;
-    replace(Call, B.CreateIntToPtr(Saves ? loadField(B, PointerField) : Top,
-                                   B.getPtrTy()));
-  }
-
-  void emitPop(Instruction &Exit, Value *Top) {
-    Instruction *TailCall = Exit.getParent()->getTerminatingMustTailCall();
-    IRBuilder<> B(TailCall ? TailCall : &Exit);
-    if (ScrubSize != 0 && !TailCall)
-      lowerMemoryIntrinsic(*cast<MemIntrinsic>(
-          B.CreateMemSet(Bottom, B.getInt8(0), ScrubSize, Align(1))));
-    storeField(B, PointerField, Top);
-  }
-
-  static void replace(Instruction &Old, Value *New) {
-    Old.replaceAllUsesWith(New);
-    Old.eraseFromParent();
-  }
-
-  Function &F;
-  SmallVector<AllocaInst *> Fixed;
-  SmallVector<AllocaInst *> Dynamic;
-  SmallVector<IntrinsicInst *> StackUses;
-  SmallVector<Instruction *> Exits;
-  Value *Bottom = nullptr;
-  u64 ScrubSize = 0;
-  bool CallsMembers = false;
-};
-
 } // namespace
 
 PreservedAnalyses DataStackPass::run(llvm::Module &M,
                                      ModuleAnalysisManager & /*AM*/) {
   for (Function *F : members(M)) {
     lowerArguments(*F);
-    Frame(*F).lower();
+    lowerFrame(*F);
   }
   return PreservedAnalyses::none();
 }

@@ -45,7 +45,8 @@ public:
       for (Use &Operand : I->operands()) {
         auto *Call = dyn_cast<CallBase>(I);
         if (auto *Symbol = dyn_cast<GlobalValue>(Operand);
-            Symbol && !(Call && Call->isCallee(&Operand)))
+            Symbol && !(Call && Call->isCallee(&Operand)) &&
+            !belongsToImage(Symbol))
           Uses[Symbol].push_back(&Operand);
       }
     if (Uses.empty())

@@ -147,8 +147,22 @@ static void bindLocalFunction(CallBase &Call) {
   Call.setCalledOperand(&localFunction(*Call.getModule(), rowOf(*Callee)));
 }
 
+static void keepReallocUndoable(llvm::Module &M) {
+  Function *Realloc = M.getFunction("realloc");
+  Function *Undoable = M.getFunction("__mvx_local_undoable_realloc");
+  if (!Realloc || !Undoable || rowOf(*Realloc) == OpaqueRow)
+    return;
+  SetVector<Function *> Recovering = membersReachedFrom(recoveringGates(M));
+  Realloc->replaceUsesWithIf(Undoable, [&](Use &Each) {
+    auto *Call = dyn_cast<CallBase>(Each.getUser());
+    return Call && Call->isCallee(&Each) &&
+           Recovering.contains(Call->getFunction());
+  });
+}
+
 PreservedAnalyses IntrinsicsPass::run(llvm::Module &M,
                                       ModuleAnalysisManager & /*AM*/) {
+  keepReallocUndoable(M);
   for (GlobalVariable &Variable : M.globals())
     if (Variable.isThreadLocal())
       spellOutThreadAddresses(Variable);

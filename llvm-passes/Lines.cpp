@@ -27,11 +27,12 @@ static void emitCheck(IRBuilder<> &B, const Span &Checked, Value *Begin) {
     Missing = B.CreateOr(Missing, Long);
 
   IRBuilder<> Cold(rarely(B, Missing));
-  CallInst *Slow =
-      callRuntime(Cold, Checked.Writes ? "__mvx_write" : "__mvx_read",
-                  {Begin, Checked.Size});
-  Slow->setCallingConv(CallingConv::PreserveMost);
-  calleeOf(*Slow)->setCallingConv(CallingConv::PreserveMost);
+  if (Checked.Certain)
+    callSparing(Cold, Checked.Writes ? "__mvx_write_near" : "__mvx_read_near",
+                {Begin, Checked.Size, B.getInt64(*Checked.Certain)});
+  else
+    callSparing(Cold, Checked.Writes ? "__mvx_write" : "__mvx_read",
+                {Begin, Checked.Size});
 }
 
 static void redirect(Instruction &Access, Value *Pointer) {
@@ -74,8 +75,10 @@ static bool mayCallOut(const Instruction &I) {
     return true;
   StringRef Name = Callee->getName();
   return Callee->isDeclaration() && !Callee->isIntrinsic() &&
-         !Name.starts_with(symbol::LocalPrefix) && Name != "__mvx_fault" &&
-         Name != "__mvx_route" && Name != "__mvx_require_room";
+         !Name.starts_with(symbol::LocalPrefix) &&
+         !is_contained({"__mvx_can_undo", "__mvx_fault", "__mvx_guard_written",
+                        "__mvx_require_room", "__mvx_route", "__mvx_tick"},
+                       Name);
 }
 
 /// With checks in it, no member is free of side effects any more.

@@ -213,14 +213,14 @@ void TableCalls::instrument(CallBase &Call, u16 Row, Value *Condition) {
   bool Around = is_contained(
       {Role::Reallocates, Role::Sorts, Role::SetsHandler}, Called.Does);
   bool Before = Around || Called.Does == Role::Reincarnates || sends(Called);
-  bool After =
-      Around || is_contained({Role::AllocatesInto, Role::Maps, Role::LoadsCode},
-                             Called.Does);
+  bool After = Around || is_contained({Role::AllocatesInto, Role::Attaches,
+                                       Role::Maps, Role::LoadsCode},
+                                      Called.Does);
   if ((!Before && !After) || (After && Call.isMustTailCall()))
     return;
 
   Emit.SetInsertPoint(&Call);
-  if (Called.Does == Role::None)
+  if (!After && Called.Does != Role::Reincarnates)
     Condition = Emit.isRaised(alert::Secret);
   Value *Array = words(Call, 1);
   Value *Token = Emit.rarely(Condition, [&]() -> Value * {

@@ -38,6 +38,7 @@ struct Group {
   Instruction *Before;
   SmallVector<std::pair<Instruction *, i64>, 2> Accesses;
   bool Covered = false;
+  bool Widened = false;
 
   bool isRange() const {
     auto *Recurrence = dyn_cast<SCEVAddRecExpr>(Base);
@@ -46,6 +47,14 @@ struct Group {
   bool covers(const Group &Other) const {
     return Base == Other.Base && Low <= Other.Low && High >= Other.High &&
            (Writes || !Other.Writes);
+  }
+  bool canWidenTo(i64 OtherLow, i64 OtherHigh) const {
+    return std::max(High, OtherHigh) - std::min(Low, OtherLow) <=
+           static_cast<i64>(LineSize);
+  }
+  void widenTo(i64 OtherLow, i64 OtherHigh) {
+    Low = std::min(Low, OtherLow);
+    High = std::max(High, OtherHigh);
   }
 };
 
@@ -147,10 +156,8 @@ private:
       const SCEV *Base = Evolution.getAddExpr(Address, constant(-Low));
       bool Writes = isa<StoreInst>(I);
       auto *Fitting = find_if(Open[Base], [&](size_t Index) {
-        const Group &Each = Groups[Index];
-        return Each.Writes == Writes &&
-               std::max(High, Each.High) - std::min(Low, Each.Low) <=
-                   static_cast<i64>(LineSize);
+        return Groups[Index].Writes == Writes &&
+               Groups[Index].canWidenTo(Low, High);
       });
       if (Fitting == Open[Base].end()) {
         Loop *L = hoistingLoop(&Block, Base);
@@ -164,8 +171,7 @@ private:
                           {}});
       }
       Group &Joined = Groups[*Fitting];
-      Joined.Low = std::min(Joined.Low, Low);
-      Joined.High = std::max(Joined.High, High);
+      Joined.widenTo(Low, High);
       Joined.Accesses.emplace_back(&I, Low);
     }
     Close();
@@ -188,7 +194,26 @@ private:
       }
   }
 
-  /// Finds the checks that every path reaches with a wider one in force.
+  /// Lets one of the checks in force stand for \p Made, widened if need be.
+  void cover(Group &Made, ArrayRef<size_t> Candidates,
+             const BitVector &InForce) {
+    Group *Best = nullptr;
+    for (size_t Index : Candidates) {
+      Group &Other = Groups[Index];
+      if (InForce[Index] && &Other != &Made && !Other.Covered &&
+          (Other.Writes || !Made.Writes) &&
+          (Other.covers(Made) ||
+           (!Best && Other.canWidenTo(Made.Low, Made.High))))
+        Best = &Other;
+    }
+    if (!Best)
+      return;
+    Made.Covered = true;
+    Best->Widened |= !Best->covers(Made);
+    Best->widenTo(Made.Low, Made.High);
+  }
+
+  /// Finds the checks that every path reaches with a nearby one in force.
   void findCovered() {
     DenseMap<Instruction *, SmallVector<size_t, 1>> MadeAt;
     DenseMap<const SCEV *, SmallVector<size_t, 2>> WithBase;
@@ -199,18 +224,15 @@ private:
       }
 
     DenseMap<BasicBlock *, BitVector> AtEnd;
-    auto Flow = [&](BasicBlock *Block) {
+    auto Flow = [&](BasicBlock *Block, bool Settled) {
       BitVector InForce(Groups.size(), !Block->isEntryBlock());
       for (BasicBlock *Previous : predecessors(Block))
         if (auto Known = AtEnd.find(Previous); Known != AtEnd.end())
           InForce &= Known->second;
       for (Instruction &I : *Block) {
         for (size_t Index : MadeAt.lookup(&I)) {
-          Group &Made = Groups[Index];
-          Made.Covered = any_of(WithBase[Made.Base], [&](size_t Other) {
-            return Other != Index && InForce[Other] &&
-                   Groups[Other].covers(Made);
-          });
+          if (Settled)
+            cover(Groups[Index], WithBase[Groups[Index].Base], InForce);
           InForce.set(Index);
         }
         if (Drops(I))
@@ -221,12 +243,16 @@ private:
     for (bool Changed = true; Changed;) {
       Changed = false;
       for (BasicBlock *Block : Order)
-        Changed |= Flow(Block);
+        Changed |= Flow(Block, /*Settled=*/false);
     }
+    for (BasicBlock *Block : Order)
+      Flow(Block, /*Settled=*/true);
   }
 
   static Span spanOf(const Group &Each, Value *Begin, Value *Size) {
-    Span Made{Each.Before, Begin, Size, Each.Writes, !Each.Covered, {}};
+    Span Made{Each.Before, Begin, Size, Each.Writes, !Each.Covered, {}, {}};
+    if (Each.Widened)
+      Made.Certain = Each.Accesses.front().second - Each.Low;
     for (auto [Access, Offset] : Each.Accesses)
       Made.Accesses.emplace_back(
           Access,

@@ -1,7 +1,7 @@
 // Plans the checks of a member: which accesses share one, and where it goes.
 //
-// A check holds until lines are dropped, which only a call-out does. No check
-// is speculative: it covers only lines that the code goes on to access, so it
+// A check holds until lines are dropped, which only a call-out does. It may be
+// widened to nearby bytes that later code accesses on some paths only. It still
 // faults only where the plain code would.
 
 #ifndef MVX_LLVM_PASSES_SPANS_H
@@ -19,6 +19,8 @@ struct Span {
   llvm::Value *Size;
   bool Writes;
   bool NeedsCheck;
+  /// If it was widened: the distance of a byte that is sure to be accessed.
+  std::optional<u64> Certain;
   /// Each with its distance from Begin, unless that changes in a loop.
   llvm::SmallVector<std::pair<llvm::Instruction *, std::optional<u64>>, 2>
       Accesses;

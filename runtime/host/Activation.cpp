@@ -4,6 +4,8 @@
 #include "runtime/host/CodeWords.h"
 #include "runtime/host/Faults.h"
 #include "runtime/host/HostCalls.h"
+#include "runtime/host/KeepErrno.h"
+#include "runtime/host/Options.h"
 #include "runtime/host/PointerLists.h"
 #include "runtime/host/ThreadData.h"
 
@@ -25,17 +27,16 @@ ThreadState Activation::threadState() const {
   return {toAddress(&errno),
           Variants.usesProcesses() ? FloatingPointState::current()
                                    : FloatingPointState{},
-          !__libc_single_threaded || hasMappedSharedMemory()};
+          !__libc_single_threaded || hasMappedSharedMemory(), hasMappedFiles()};
 }
 
-void Activation::vouchForHost() const {
+void Activation::vouchForHost(ListWalk Walk) const {
   refreshModules();
   vouchThreadData();
-  walkPointerList(nullptr);
+  walkPointerList(Walk);
 }
 
-void Activation::walkPointerList(const Gate *Blamed) const {
-  ListWalk Walk{Blamed};
+void Activation::walkPointerList(ListWalk Walk) const {
   if (List)
     List(&Walk, GateWords);
 }
@@ -43,7 +44,8 @@ void Activation::walkPointerList(const Gate *Blamed) const {
 void Activation::begin(const Gate &Entered) {
   ++Counted.Gates;
   DeepestCommit = DataStack.end();
-  vouchForHost();
+  FirstTickNs = 0;
+  vouchForHost({});
   Variants.beginGate(Entered);
 
   const Signature &Words = Entered.Words;
@@ -54,6 +56,7 @@ void Activation::begin(const Gate &Entered) {
   Enter.CodeWords =
       vouchedWords(GateWords, Words.ArgumentWords, Words.PointerArguments);
   Enter.Function = Entered.Function;
+  Enter.Undoable = Entered.Recovers;
   Enter.WordCount = Words.ArgumentWords;
   Enter.ResultCount = Words.ResultWords;
   copyWords(payloadOf<u64>(Enter), GateWords, Words.ArgumentWords);
@@ -69,48 +72,19 @@ void Activation::end() {
   if (DeepestCommit < DataStack.end() - KeptBytes)
     systemCall(SYS_madvise, DataStack.Begin, DataStack.Size - KeptBytes,
                MADV_DONTNEED);
-}
-
-void Activation::serveLines(u64 Line, u32 Count) {
-  Counted.Lines += Count;
-  for (; Count != 0; --Count, Line += LineSize) {
-    auto &Served = Variants.next<LineRecord>();
-    Served.Address = Line;
-    if (Heap.isFresh(Line)) {
-      Variants.append<AddressRecord>(RecordKind::Zero);
-      continue;
-    }
-    if (Unservable.contains(Line) ||
-        (isOwn(Line) && !Stack.isHandlerFrame(Line)) ||
-        !tryCopyLine(Served.Bytes, toPointer<void>(Line))) [[unlikely]] {
-      Variants.append<AddressRecord>(RecordKind::Absent);
-      return;
-    }
-    Served.CodeCount = 0;
-    if (mayHaveMarks({Line, LineSize})) {
-      Mark Found[MaxLineMarks];
-      for (unsigned I = marksOfLine(Line, Served.Bytes, Found); I-- != 0;)
-        if (Found[I].vouched())
-          payloadOf<i16>(Served)[Served.CodeCount++] =
-              static_cast<i16>(Found[I].Address - Line);
-    }
-    Variants.append<LineRecord>(RecordKind::Line,
-                                Served.CodeCount * sizeof(i16));
-  }
-}
-
-void Activation::serveOutput(u64 Line, u32 Index) {
-  auto &Served = Variants.append<LineRecord>(RecordKind::Line);
-  Served.Address = Line;
-  Served.CodeCount = 0;
-  Results.read(Index, Line, Served.Bytes);
+  // The next gate's locals must not show what this one's held.
+  u64 Used = std::min(DataStack.end() - DeepestCommit, KeptBytes);
+  memset(toPointer<void>(DataStack.end() - Used), 0, Used);
 }
 
 void Activation::commit(const Request &Asked) {
   DeepestCommit = std::min(DeepestCommit, Asked.DataStackPointer);
-  Committer.run(Asked.WrittenCount);
+  Committer.judge(Asked.WrittenCount);
+  Variants.Undoable = false;
+  Heap.zeroFreshLines();
+  Committer.apply();
   if (Asked.WrittenCount != 0)
-    walkPointerList(&gate());
+    walkPointerList({.Blamed = &gate()});
   Heap.committed();
 }
 
@@ -122,10 +96,11 @@ ResultRecord &Activation::beginResult(u64 WordCount) {
             0,
             {},
             {},
+            {},
             0,
             static_cast<u8>(WordCount),
             Outcome::Returned,
-            false,
+            Change::Written,
             false};
   return Result;
 }
@@ -136,11 +111,50 @@ u64 Activation::run(const Gate &Entered, u64 *Words, PointerList Slots,
   GateWords = Words;
   Stack.enter(GateFrame);
   begin(Entered);
-  for (;;) {
-    const Request &Asked = Variants.advance();
+  return Entered.Recovers || options().onlyLogs() ? serveAndSurvive(Words)
+                                                  : serve(nullptr, Words);
+}
+
+/// The variants' writes were never applied, so dropping them undoes the gate.
+void Activation::recover(u64 *Words) {
+  KeepErrno Errno;
+  Variants.reset();
+  Heap.undo();
+  end();
+  if (gate().Words.ResultWords != 0)
+    Words[0] = gate().RecoveryWord;
+}
+
+u64 Activation::serveAndSurvive(u64 *Words) {
+  const Request *Pending = nullptr;
+  if (__builtin_setjmp(Variants.Escape) != 0) {
+    Committer.clear();
+    if (Variants.Escaped == Sequel::Undo) {
+      recover(Words);
+      return 0;
+    }
+    Pending = &Variants.goOnAlone();
+  }
+  u64 Exception = serve(Pending, Words);
+  asm volatile(""); // Not a tail call: the jump needs this frame.
+  return Exception;
+}
+
+[[gnu::noinline]] u64 Activation::serve(const Request *Pending, u64 *Words) {
+  const Gate &Entered = gate();
+  for (;; Pending = nullptr) {
+    const Request &Asked = Pending ? *Pending : Variants.advance();
     switch (Asked.Kind) {
     case RequestKind::Fetch:
-      serveLines(Asked.Address, Asked.Count);
+    case RequestKind::Blank:
+    case RequestKind::Try:
+      serveLines(Asked.Address, Asked.Count, Asked.Kind);
+      break;
+    case RequestKind::Rekey:
+      servePoison(Asked.Address, /*Always=*/true);
+      break;
+    case RequestKind::Tick:
+      serveTick();
       break;
     case RequestKind::Pull:
       serveOutput(Asked.Address, Asked.Count);
@@ -150,8 +164,10 @@ u64 Activation::run(const Gate &Entered, u64 *Words, PointerList Slots,
     case RequestKind::Call:
       finishCall(prepareCall(Asked) ? invoke(Invoked) : Outcome::Returned);
       break;
-    case RequestKind::Commit:
     case RequestKind::Fault: // The meeting reports it.
+      Variants.meet();
+      break;
+    case RequestKind::Commit:
       Variants.meet();
       commit(Asked);
       Variants.resumeAfterCallOut();
@@ -176,7 +192,8 @@ void Activation::abandon() {
   if (!Invoked.Running || Call.Kind != RequestKind::Call)
     Variants.reset();
   Invoked.Running = false;
-  Heap.discard();
+  Heap.undo();
+  Committer.clear();
   end();
 }
 

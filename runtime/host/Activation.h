@@ -8,6 +8,7 @@
 #include "runtime/host/Commit.h"
 #include "runtime/host/Invoke.h"
 #include "runtime/host/Outputs.h"
+#include "runtime/host/PointerLists.h"
 #include "runtime/host/Statistics.h"
 
 namespace mvx {
@@ -36,23 +37,34 @@ public:
 private:
   void begin(const Gate &Entered);
   void end();
-  void serveLines(u64 Line, u32 Count);
+  u64 serve(const Request *Pending, u64 *Words);
+  [[gnu::noinline]] u64 serveAndSurvive(u64 *Words);
+  void recover(u64 *Words);
+  void serveLines(u64 Line, u32 Count, RequestKind Kind);
+  bool servePoison(u64 Line, bool Always);
+  void serveTick();
   void serveOutput(u64 Line, u32 Index);
   void commit(const Request &Asked);
   /// For the code pointers that code built without the flag has stored.
-  void vouchForHost() const;
-  void walkPointerList(const Gate *Blamed) const;
+  void vouchForHost(ListWalk Walk) const;
+  void walkPointerList(ListWalk Walk) const;
   ResultRecord &beginResult(u64 WordCount);
   ThreadState threadState() const;
 
   // CallOut.cpp
   /// Returns whether to invoke the call.
   bool prepareCall(const Request &Asked);
-  bool prepareForward(const Request &Asked);
+  void checkSentLocals(const Request &Asked);
   void prepareAccess(u64 CodeWords);
   void agreeOnInputs(const Request &Asked);
   void finishCall(Outcome How);
   u64 vouchedResults() const;
+
+  // Forward.cpp
+  bool prepareForward(const Request &Asked);
+  void finishForward(ResultRecord &Result);
+  bool admitRelease(u64 Address, ObjectKind From);
+  void checkRange(Range Bytes);
 
   /// The call-out that is being made.
   struct Current {
@@ -61,6 +73,7 @@ private:
     u16 Row;
     int SavedErrno;
     u64 HookToken;
+    Range Rekeyed;
     Mark Accessed; ///< For an atomic access: the mark that was there.
     u64 Arguments[MaxParameters];
   };
@@ -70,6 +83,7 @@ private:
   HostStack Stack;
   Range DataStack;
   u64 DeepestCommit = 0; ///< Of the data stack.
+  u64 FirstTickNs = 0;   ///< Of the thread's processor time.
   Current Call{};
   Invocation Invoked;
   Blocks Heap;

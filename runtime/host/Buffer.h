@@ -22,7 +22,6 @@ public:
   }
   void push(const T &Item) { *extend(1) = Item; }
 
-  /// The items from \p Kept on were never touched.
   void truncate(u64 Kept) { Count = Kept; }
 
   /// Gives back the pages of a large use.

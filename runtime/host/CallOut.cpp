@@ -17,19 +17,6 @@ static bool sendsArguments(const CallOut &Row) {
   });
 }
 
-bool Activation::prepareForward(const Request &Asked) {
-  auto &Echo =
-      Variants.append<EchoRecord>(RecordKind::Echo, Asked.Count * WordSize);
-  Echo.Target = Asked.Address;
-  Echo.Site = Asked.Site;
-  copyWords(payloadOf<u64>(Echo), Asked.Words, Asked.Count);
-  if (callOut(Asked.Row).Does != Role::Releases)
-    return true;
-  if (Asked.Words[0] != 0)
-    Heap.holdRelease(*Call.Shape, Asked.Address, Asked.Words);
-  return false;
-}
-
 /// Has the call read the leader's copy, once the others' are known to be equal.
 void Activation::agreeOnInputs(const Request &Asked) {
   for (Variant &Each : Variants.followers())
@@ -43,10 +30,38 @@ void Activation::agreeOnInputs(const Request &Asked) {
     for (Variant &Each : Variants.followers())
       for (u64 Done = 0; Done < Bytes.Size; Done += PageSize) {
         Range Piece{Bytes.Begin + Done, std::min(Bytes.Size - Done, PageSize)};
-        if (memcmp(Agreed + Done, Each.shownBytes(Piece), Piece.Size) != 0)
-          Variants.report({Divergence::CodePointerLeak, Piece.Begin});
+        const u8 *Shown = Each.shownBytes(Piece);
+        if (memcmp(Agreed + Done, Shown, Piece.Size) == 0)
+          continue;
+        u64 At = std::mismatch(Shown, Shown + Piece.Size, Agreed + Done).first -
+                 Shown;
+        bool IsPoison = (Shown[At] ^ Agreed[Done + At]) ==
+                        PoisonKeys[&Each - Variants.followers().data() + 1];
+        Finding Found{IsPoison ? Divergence::OutOfBoundsRead
+                               : Divergence::CodePointerLeak,
+                      Piece.Begin + At};
+        Variants.report(IsPoison ? Variants.blamePoison(Found, /*Wrote=*/false)
+                                 : Found);
       }
     Invoked.Words[Word] = toAddress(Agreed);
+  }
+}
+
+/// The host's copy of the data stack has no guards for beforeHostCall to find.
+void Activation::checkSentLocals(const Request &Asked) {
+  for (u64 I = 0; I < std::min<u64>(Asked.Count, MaxParameters); ++I) {
+    const Parameter &Each = callOut(Asked.Row).Parameters[I];
+    u64 Begin = Asked.Words[I];
+    if (!Each.Sent || !DataStack.contains(Begin))
+      continue;
+    // A guard is 0 in the host, so a string that overruns ends in it.
+    u64 Size =
+        Each.How == Parameter::In ? Each.Size.of(Asked.Words)
+        : Each.How == Parameter::String
+            ? strnlen(toPointer<char>(Begin), DataStack.end() - Begin) + 1
+            : 0;
+    if (std::optional<Finding> Found = Variants.findLocalGuard({Begin, Size}))
+      Variants.report(*Found);
   }
 }
 
@@ -85,10 +100,9 @@ bool Activation::prepareCall(const Request &Asked) {
     if (Shape.Kind == SiteKind::IndirectCall && isCode(Asked.Address) &&
         !isFunctionEntry(Asked.Address))
       Variants.report({Divergence::CodePointerMismatch});
-    u64 CodeWords = Variants.agreeOnWords(Shape.Words.PointerArguments,
-                                          Divergence::ArgumentMismatch);
-    if (CodeWords != 0 &&
-        (Row.Class == CallClass::Checked || sendsArguments(Row)))
+    auto [CodeWords, AnyEncoded] = Variants.agreeOnWords(
+        Shape.Words.PointerArguments, Divergence::ArgumentMismatch);
+    if (AnyEncoded && (Row.Class == CallClass::Checked || sendsArguments(Row)))
       Variants.report({Divergence::CodePointerLeak});
     if (Asked.Kind == RequestKind::Check) {
       agreeOnInputs(Asked);
@@ -101,6 +115,7 @@ bool Activation::prepareCall(const Request &Asked) {
   }
 
   if (Asked.Kind == RequestKind::Call) {
+    checkSentLocals(Asked);
     Invoked.Running = true; // A hook may recall the followers.
     Call.HookToken = beforeHostCall(Asked.Row, Asked.Words, Asked.Count,
                                     Caller::Compartment);
@@ -130,7 +145,6 @@ u64 Activation::vouchedResults() const {
 
 void Activation::finishCall(Outcome How) {
   constexpr u64 JumpWords = 2;
-  const CallOut &Row = callOut(Call.Row);
   u64 &Returned = Invoked.Words[0];
   Variants.resumeAfterCallOut();
   ResultRecord &Result = beginResult(
@@ -140,14 +154,18 @@ void Activation::finishCall(Outcome How) {
   if (Call.Kind == RequestKind::Call) {
     if (How == Outcome::Returned)
       afterHostCall(Call.Row, Call.Arguments, Returned, Call.HookToken);
-    if (!isAccess(*Call.Shape))
-      vouchForHost();
+    Result.Thread = threadState(); // The call may have mapped something.
+    if (callOut(Call.Row).Does == Role::WritesInput)
+      walkPointerList({.Blamed = &gate()});
+    else if (!isAccess(*Call.Shape))
+      vouchForHost({.SparesReplaced = true});
     if (ListWalk Walk{}; Call.Shape->Filled)
       Call.Shape->Filled(&Walk, Variants.leader().control().Pending.Words);
   } else {
     Result.Errno = std::exchange(errno, Call.SavedErrno);
     // An exception object lies in memory that the windows may hold already.
-    Result.CommitNext = How != Outcome::Returned || Heap.holdsTooMuch();
+    Result.CommitNext =
+        How != Outcome::Returned || Heap.holdsTooMuch(Variants.Undoable);
     if (How == Outcome::Jumped)
       fatal("a longjmp out of a signal handler interrupted '%s' and went to a "
             "setjmp in the same gate; call setjmp outside the gate",
@@ -156,14 +174,11 @@ void Activation::finishCall(Outcome How) {
 
   if (How == Outcome::Returned) {
     if (Call.Kind != RequestKind::Forward) {
-      Results.collect(Returned, Result);
+      Results.collect(Returned, Result, Heap);
       if (Result.Changed.Size != 0)
         Committer.admitInput(Result.Changed);
-    } else if (Row.Does == Role::Allocates && Returned != 0) {
-      Result.Changed = {Returned, Row.blockSize(Call.Arguments)};
-      Result.Allocated = true;
-      clearMarks(Result.Changed);
-      Heap.allocated(Result.Changed);
+    } else {
+      finishForward(Result);
     }
     Result.CodeWords = vouchedResults();
   }

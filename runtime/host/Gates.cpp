@@ -31,7 +31,11 @@ static void recallFollowers() {
 
 static void startChild() {
   forgetMonitor();
-  eachLease([](Lease &Each) { Each.Running.Counted = {}; });
+  forgetDivergences();
+  eachLease([](Lease &Each) {
+    Each.Running.Counted = {};
+    Each.Serial = ~u64{0}; // Its next gate binds it again, with new keys.
+  });
 }
 
 static void start() {
@@ -81,8 +85,10 @@ void enterGate(Compartment &Open, const Gate &Entered, u64 *Words,
   if (OuterBase != 0 && !Held.Running.ownsSegment(OuterBase))
     setSegmentBase(OuterBase);
   release(Held, Proof);
-  if (Exception != 0) [[unlikely]]
+  if (Exception != 0) [[unlikely]] {
+    forgetStackGuards();
     rethrow(Exception);
+  }
 }
 
 const Gate *runningGate() {
@@ -101,7 +107,7 @@ void retireHelpers() {
   retireMonitor();
 }
 
-void printStatistics(Output &Out, unsigned Divergences) {
+void printStatistics(Output &Out) {
   if (!options().Stats)
     return;
   Statistics Sum;
@@ -110,15 +116,15 @@ void printStatistics(Output &Out, unsigned Divergences) {
     Sum.CallOuts += Each.Running.Counted.CallOuts;
     Sum.Lines += Each.Running.Counted.Lines;
   });
-  Out.print("MVX: gates=%lu callouts=%lu lines=%lu divergences=%u\n", Sum.Gates,
-            Sum.CallOuts, Sum.Lines, Divergences);
+  Out.print("MVX: gates=%lu callouts=%lu lines=%lu divergences=%lu\n",
+            Sum.Gates, Sum.CallOuts, Sum.Lines, divergenceCount());
 }
 
 /// Only the elected copy has any state, and that one is never unloaded.
 [[gnu::destructor(101)]] static void finish() {
   char Room[256];
   Output Out(Room);
-  printStatistics(Out, 0);
+  printStatistics(Out);
   if (options().Stats)
     Out.flush();
   retireHelpers();

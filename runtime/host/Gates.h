@@ -35,12 +35,11 @@ const Gate *runningGate();
 /// Ends the helper processes before the program or its credentials change.
 void retireHelpers();
 
-/// Whether some module with gates has been opened.
-bool hasGates();
-
-// Divergences that compiled host code finds.
-[[noreturn]] void reportTaintedCall(u64 Slot, u64 CallerAddress);
-[[noreturn]] void reportLeak(u64 Slot, u16 Row);
+// Divergences that are found outside a commit. Under on_divergence=log, these
+// return.
+void reportTaintedCall(u64 Slot, u64 CallerAddress);
+void reportLeak(u64 Slot, u16 Row);
+void reportPoisonedSend(u64 Address, u16 Row);
 
 } // namespace mvx
 

@@ -20,6 +20,8 @@ void afterHostCall(u16 Row, const u64 *Words, u64 Result, u64 Token);
 
 /// Whether a call was seen to map memory that other processes can see.
 bool hasMappedSharedMemory();
+/// Likewise, memory that reading or writing a file can see.
+bool hasMappedFiles();
 
 } // namespace mvx
 

@@ -35,6 +35,12 @@ struct LineBits {
   bool has(u64 At) const { return Parts[At / 64] >> At % 64 & 1; }
   void remove(u64 At) { Parts[At / 64] &= ~(u64{1} << At % 64); }
 
+  /// The 64 bits from \p Shift past the start of a part; \p Shift is not 0.
+  u64 from(u64 Part, unsigned Shift) const {
+    return Parts[Part] >> Shift |
+           (Part + 1 < LineSize / 64 ? Parts[Part + 1] << (64 - Shift) : 0);
+  }
+
   /// The bits of the aligned word at \p At.
   u8 word(u64 At) const { return Parts[At / 64] >> At % 64; }
   void removeFromWord(u64 At, u8 Bits) {
@@ -71,16 +77,45 @@ inline bool linesEqual(const u8 *Left, const u8 *Right) {
   return (Difference[0] | Difference[1]) == 0;
 }
 
-/// Whether a word of the line has the top bits of an address. Most text and
-/// compressed data has none.
-inline bool mayHoldAddress(const u8 *Line) {
-  __m128i Zeroes = _mm_setzero_si128();
-  for (u64 At = 0; At < LineSize; At += sizeof(__m128i))
-    Zeroes =
-        _mm_or_si128(Zeroes, _mm_cmpeq_epi16(loadUnaligned<__m128i>(Line + At),
-                                             _mm_setzero_si128()));
-  constexpr int TopOfEachWord = 0xc0c0;
-  return (_mm_movemask_epi8(Zeroes) & TopOfEachWord) != 0;
+/// Of the six bytes of an address in a position-independent module.
+constexpr u8 LeastModuleTopByte = 0x55;
+
+/// Where an address could start that ends within the line: its top two bytes
+/// are zero, and off an aligned word, the byte below them is a module's. Most
+/// text and compressed data has no such place.
+inline LineBits addressStarts(const u8 *Line) {
+  constexpr u64 AlignedBytes = 0x0101010101010101;
+  auto Scan = [&](auto Test) {
+    LineBits Bits;
+#pragma clang loop unroll(full)
+    for (u64 At = 0; At < LineSize; At += sizeof(__m128i))
+      Bits.Parts[At / 64] |= static_cast<u64>(_mm_movemask_epi8(
+                                 Test(loadUnaligned<__m128i>(Line + At))))
+                             << At % 64;
+    return Bits;
+  };
+  LineBits Zero = Scan(
+      [](__m128i Bytes) { return _mm_cmpeq_epi8(Bytes, _mm_setzero_si128()); });
+  LineBits Starts;
+  for (u64 I = 0; I < LineSize / 64; ++I)
+    Starts.Parts[I] = Zero.from(I, 6) & Zero.from(I, 7) &
+                      ~(Zero.from(I, 2) & Zero.from(I, 3) & Zero.from(I, 5));
+  // The top bytes of these two lie in the next line.
+  Starts.Parts[LineSize / 64 - 1] |=
+      u64{Line[LineSize - 2] >= LeastModuleTopByte && Line[LineSize - 1] == 0}
+      << 57;
+  LineBits Tail;
+  Tail.Parts[LineSize / 64 - 1] =
+      u64{static_cast<signed char>(Line[LineSize - 1]) >= LeastModuleTopByte}
+      << 58;
+  if (!Starts.any())
+    return Tail;
+  LineBits High = Scan([](__m128i Bytes) {
+    return _mm_cmpgt_epi8(Bytes, _mm_set1_epi8(LeastModuleTopByte - 1));
+  });
+  for (u64 I = 0; I < LineSize / 64; ++I)
+    Starts.Parts[I] &= AlignedBytes | High.from(I, 5);
+  return Starts |= Tail;
 }
 
 } // namespace mvx

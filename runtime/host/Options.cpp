@@ -66,7 +66,7 @@ static bool parse(Options::Path &Field, string_view Text,
 [[noreturn]] static void refuse(const char *Source, string_view Key,
                                 string_view Value, const char *Values) {
   ChosenOptions.LogPath[0] = 0;
-  Output Out = lastWords();
+  Output Out = beginReport();
   Out.print("==%d==FATAL: MVX: %s: ", getpid(), Source);
   if (Values)
     Out.print("'%.*s' is not a value of '%.*s', which takes %s\n",

@@ -19,6 +19,7 @@ struct Options {
 #define MVX_OPTION(TYPE, FIELD, ...) TYPE FIELD;
 #include "runtime/protocol/Options.def"
 
+  bool onlyLogs() const { return OnDivergence == 1; }
   Placement placement() const { return static_cast<Placement>(Where); }
 };
 

@@ -17,8 +17,10 @@
 
 namespace mvx {
 
-MVX_STATE static std::atomic<pid_t> Speaker;
-MVX_STATE static char LastRoom[4 * PageSize] = {};
+MVX_STATE static std::atomic<bool> Speaking;
+// These belong to the thread that set Speaking.
+MVX_STATE static u64 SignalsBefore = 0;
+MVX_STATE static char ReportRoom[4 * PageSize] = {};
 
 void Output::print(const char *Format, ...) {
   va_list Arguments;
@@ -52,14 +54,23 @@ void Output::flush() {
   Used = 0;
 }
 
-Output lastWords() {
-  sigset_t All;
-  sigfillset(&All);
-  systemCall(SYS_rt_sigprocmask, SIG_BLOCK, &All, nullptr, sizeof(u64));
-  pid_t Nobody = 0;
-  if (!Speaker.compare_exchange_strong(Nobody, gettid()))
-    sleep(10); // The other thread ends the process meanwhile.
-  return Output(LastRoom);
+Output beginReport() {
+  const u64 All = ~u64{0};
+  u64 Before = 0;
+  systemCall(SYS_rt_sigprocmask, SIG_BLOCK, &All, &Before, sizeof(All));
+  // After a fork, the thread that was speaking may not exist.
+  constexpr timespec Pause{0, 1000000};
+  for (int Left = 10000; Left != 0 && Speaking.exchange(true); --Left)
+    systemCall(SYS_nanosleep, &Pause, nullptr);
+  SignalsBefore = Before;
+  return Output(ReportRoom);
+}
+
+void endReport(Output &Said) {
+  Said.flush();
+  u64 Before = SignalsBefore;
+  Speaking = false;
+  systemCall(SYS_rt_sigprocmask, SIG_SETMASK, &Before, nullptr, sizeof(Before));
 }
 
 void abortWith(Output &Said) {
@@ -69,7 +80,7 @@ void abortWith(Output &Said) {
 }
 
 void fatal(const char *Format, ...) {
-  Output Out = lastWords();
+  Output Out = beginReport();
   Out.print("==%d==FATAL: MVX: ", getpid());
   va_list Arguments;
   va_start(Arguments, Format);

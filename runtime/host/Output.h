@@ -24,8 +24,10 @@ private:
   u64 Used = 0;
 };
 
-/// Begins the last thing that the process says. Other threads that try wait.
-Output lastWords();
+/// Begins a report, with signals blocked. Other threads that try wait.
+Output beginReport();
+/// For a report after which the process goes on.
+void endReport(Output &Said);
 
 /// Flushes, and ends the process with SIGABRT, whatever its handlers.
 [[noreturn]] void abortWith(Output &Said);

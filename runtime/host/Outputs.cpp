@@ -23,10 +23,16 @@ void Outputs::redirect(const CallOut &Row, u64 *Words, u64 WordCount,
       continue; // fread does write more; such a call is only opaque.
     // A large read, of which little may be used, stays in the host.
     bool InPlace = Each.Size.From == Length::Returned &&
-                   Room.Size >= PageSize && Allocated.claimForInput(Room);
+                   Room.Size >= PageSize && Allocated.isNew(Room) &&
+                   !firstPoisoned(Room);
     Argument[Count] = I;
     Pending[Count++] = {&Each, Room, Items ? Words[Each.Size.First] : 1,
                         Scratch.size(), InPlace};
+    // Read as bytes, since the part of a last item is output too.
+    if (Items) {
+      Words[Each.Size.First] = 1;
+      Words[Each.Size.Second] = Room.Size;
+    }
     if (!InPlace)
       Scratch.extend(alignUp(std::min(Room.Size, MostOutput) + 1, WordSize));
   }
@@ -54,16 +60,20 @@ u64 Outputs::sizeWritten(const Output &Each, u64 Returned) const {
   if (Number < 0)
     return 0;
   bool Terminated = Each.Described->How == Parameter::Text;
-  return std::min(Number * Each.ItemSize + Terminated, Each.Room.Size);
+  return std::min(u64{Terminated} + Number, Each.Room.Size);
 }
 
-void Outputs::collect(u64 &Returned, ResultRecord &Result) {
+void Outputs::collect(u64 &Returned, ResultRecord &Result, Blocks &Allocated) {
   for (unsigned I = 0; I < Count; ++I) {
     Output &Each = Pending[I];
+    if (Each.InPlace)
+      Allocated.filled(Each.Room, sizeWritten(Each, Returned));
     Each.Room.Size = sizeWritten(Each, Returned);
     if (!Each.InPlace && I + 1 == Count)
       Scratch.truncate(Each.Offset + Each.Room.Size);
     (Each.InPlace ? Result.Changed : Result.Outputs[I]) = Each.Room;
+    if (Each.ItemSize > 1)
+      Returned /= Each.ItemSize;
     if (Each.Described->How == Parameter::TextLine && Returned != 0)
       Returned = Each.Room.Begin;
   }

@@ -17,7 +17,7 @@ public:
   void redirect(const CallOut &Row, u64 *Words, u64 Count, Blocks &Allocated);
 
   /// Says in \p Result what the call wrote. \p Returned may be a pointer to it.
-  void collect(u64 &Returned, ResultRecord &Result);
+  void collect(u64 &Returned, ResultRecord &Result, Blocks &Allocated);
 
   /// Copies the part of output number \p Index that lies in \p Line.
   void read(u64 Index, u64 Line, u8 (&Bytes)[LineSize]) const;

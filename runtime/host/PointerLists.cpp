@@ -18,7 +18,8 @@ void visitListSlot(ListWalk *Walk, u64 Slot) {
   if (Walk->Blamed) {
     setMark({Slot, Word, MarkKind::Tainted});
     noteOrigin(Word, *Walk->Blamed, 0);
-  } else if (isFunctionEntry(Word)) {
+  } else if (isFunctionEntry(Word) &&
+             !(Walk->SparesReplaced && markNear(Slot).vouched())) {
     setMark({Slot, Word, MarkKind::Vouched});
   }
 }

@@ -11,7 +11,9 @@ namespace mvx {
 /// code built without the flag put it there. After a commit, the compartment
 /// must have turned a pointer towards it: it is part of a fake table.
 struct ListWalk {
-  const Gate *Blamed; ///< Null after the host has run.
+  const Gate *Blamed = nullptr; ///< Null after the host has run.
+  /// A call-out that replaces a callback unasked has more likely overflowed.
+  bool SparesReplaced = false;
 };
 
 } // namespace mvx

@@ -7,10 +7,20 @@
 namespace mvx {
 
 void taintCodeAddresses(u64 Line, const u8 *Bytes, const LineBits &Changed,
-                        u32 WritePlace, Buffer<NewMark> &Marks) {
-  for (u64 At = 0; At < LineSize; At += WordSize)
-    if (Changed.word(At) != 0 && isCodeAddress(loadUnaligned<u64>(Bytes + At)))
-      Marks.push({{Line + At, 0, MarkKind::Tainted}, WritePlace});
+                        u32 WritePlace, Buffer<NewMark> &Marks,
+                        const LineBits &Differing) {
+  LineBits Starts = addressStarts(Bytes);
+  for (u64 I = 0; I < LineSize / 64; ++I) {
+    u64 Touched = Changed.Parts[I];
+    for (unsigned Byte = 1; Byte < WordSize; ++Byte)
+      Touched |= Changed.from(I, Byte);
+    for (u64 Left = Starts.Parts[I] & Touched & ~Differing.Parts[I] &
+                    ~Differing.from(I, CodePointerBytes - 1);
+         Left != 0; Left &= Left - 1)
+      if (u64 At = I * 64 + std::countr_zero(Left);
+          isCodeAddress(markedValue(toAddress(Bytes + At))))
+        Marks.push({{Line + At, 0, MarkKind::Tainted}, WritePlace});
+  }
 }
 
 namespace {
@@ -34,10 +44,8 @@ public:
          At = Unexplained.next(At + 1))
       explainAsPointer(At);
 
-    LineBits Plain = Changed;
-    Differing.eachWord([&](u64 At) { Plain.removeFromWord(At, 0xff); });
-    taintCodeAddresses(Line.Address, Line.Bytes[0], Plain, Line.WritePlace,
-                       Marks);
+    taintCodeAddresses(Line.Address, Line.Bytes[0], Changed, Line.WritePlace,
+                       Marks, Differing);
 
     Mark Old[MaxLineMarks];
     for (unsigned I = marksOfLine(Line.Address, Line.Original, Old); I-- != 0;)
@@ -180,7 +188,9 @@ private:
       u64 Value = 0;
       memcpy(&Value, Line.Bytes[0] + (Old.Address - Line.Address),
              CodePointerBytes);
-      if (Value == 0 || isCodeAddress(Value))
+      // In a fixed-address executable, ordinary numbers lie within the code.
+      if (Value == 0 || (isCodeAddress(Value) &&
+                         (Value > UINT32_MAX || isFunctionEntry(Value))))
         return Value == 0;
     }
     taint(Old.Address, Left);

@@ -34,9 +34,11 @@ struct NewMark {
 std::optional<Finding> reviewLine(const Buffer<ReviewedLine> &Lines, u64 Index,
                                   unsigned Variants, Buffer<NewMark> &Marks);
 
-/// Taints the code addresses that lie in \p Changed words of \p Bytes.
+/// Taints the code addresses in \p Bytes that are new, and equal in all
+/// variants.
 void taintCodeAddresses(u64 Line, const u8 *Bytes, const LineBits &Changed,
-                        u32 WritePlace, Buffer<NewMark> &Marks);
+                        u32 WritePlace, Buffer<NewMark> &Marks,
+                        const LineBits &Differing = {});
 
 } // namespace mvx
 

@@ -15,7 +15,7 @@ struct Statistics {
 };
 
 /// Prints the sums over the process, if the options ask for that.
-void printStatistics(Output &Out, unsigned Divergences);
+void printStatistics(Output &Out);
 
 } // namespace mvx
 

@@ -73,6 +73,8 @@ void Team::handOver() {
 
 void Team::beginGate(const Gate &Running) {
   Entered = &Running;
+  Count = options().Variants;
+  Undoable = Running.Recovers;
   Base = Written = LeaderRead = FollowersRead = 0;
   Recalled = false;
   Placement Where = options().placement();
@@ -132,6 +134,12 @@ static bool asksTheSame(const Request &Leader, const Request &Follower) {
           (Follower.Site == Leader.Site && Follower.Row == Leader.Row));
 }
 
+/// After any other fault, the plain code would have gone on.
+static bool hasCrashed(const Request &Leader) {
+  return Leader.Kind == RequestKind::Fault &&
+         static_cast<FaultKind>(Leader.Count) != FaultKind::Guard;
+}
+
 void Team::meet() {
   if (Timed) {
     LeaderTicks += __builtin_ia32_rdtsc() - StretchStart;
@@ -139,6 +147,7 @@ void Team::meet() {
   }
   if (Movable)
     placeOnThread(/*MayMove=*/false);
+  Met = true;
   append<Record>(RecordKind::Meet);
   for (Variant &Each : followers())
     Each.feed(Stream + FollowersRead, Stream + Written, Base);
@@ -150,58 +159,53 @@ void Team::meet() {
   for (unsigned I = 1; I < Count; ++I)
     if (Leader.Kind == RequestKind::Fault ||
         !asksTheSame(Leader, Members[I].asked()))
-      report(diagnose(I));
+      hasCrashed(Leader) ? fail(diagnose(I)) : report(diagnose(I));
+  if (hasCrashed(Leader))
+    fail(faultOf(0));
 }
 
-bool Team::callsThroughPointer(const Request &Asked) const {
-  const Module &Described = *Entered->Parent;
-  return (Asked.Kind == RequestKind::Call || Asked.Kind == RequestKind::Check ||
-          Asked.Kind == RequestKind::Forward) &&
-         Asked.Site < Described.SiteCount &&
-         Described.Sites[Asked.Site].Kind == SiteKind::IndirectCall;
+/// Bit N: byte N differs from the leader's as that byte of a code pointer does.
+/// Nothing if it differs in another way.
+static std::optional<u8> encodedBytes(u64 Difference, u64 Mask) {
+  u8 Bits = 0;
+  for (unsigned Byte = 0; Difference != 0;
+       ++Byte, Difference >>= 8, Mask >>= 8) {
+    if ((Difference & 0xff) == 0)
+      continue;
+    if ((Difference & 0xff) != (Mask & 0xff))
+      return std::nullopt;
+    Bits |= 1 << Byte;
+  }
+  return Bits;
 }
 
-/// The leader may be far ahead of where the follower stopped.
-Finding Team::diagnose(unsigned Index) const {
+Team::Agreement Team::agreeOnWords(u64 Pointers, Divergence Otherwise) {
+  constexpr u8 Whole = (1 << CodePointerBytes) - 1;
   const Request &Leader = Members[0].asked();
-  const Request &Follower = Members[Index].asked();
-  if (callsThroughPointer(Follower) && !isCode(Follower.Address))
-    return {Divergence::CodePointerMismatch, 0, 0, Index};
-  if (Follower.Kind == RequestKind::Fault)
-    return {divergenceOf(static_cast<FaultKind>(Follower.Count)), 0, 0, Index};
-  if (Follower.Diverged && Follower.Kind == RequestKind::Forward)
-    return {Divergence::ArgumentMismatch, 0, 0, Index};
-  if (Follower.Kind == Leader.Kind && callsThroughPointer(Leader) &&
-      Follower.Address != Leader.Address)
-    return {Divergence::CodePointerMismatch};
-  if (Leader.Kind == RequestKind::Fault)
-    return {divergenceOf(static_cast<FaultKind>(Leader.Count))};
-  return {Divergence::ControlFlowMismatch, 0, 0, Index};
-}
-
-void Team::reportStray(unsigned Index) {
-  Members[Index].await();
-  report(diagnose(Index));
-}
-
-u64 Team::agreeOnWords(u64 Pointers, Divergence Otherwise) {
-  const Request &Leader = Members[0].asked();
-  u64 CodeWords = 0;
-  for (u64 I = 0; I < Leader.Count; ++I, Pointers >>= 1) {
+  Agreement Agreed;
+  for (u64 I = 0; I < Leader.Count && !isAlone(); ++I, Pointers >>= 1) {
     u64 Word = Leader.Words[I];
-    bool Encoded = Members[1].asked().Words[I] != Word;
-    for (unsigned V = 1; V < std::min(Count, MaxVariants); ++V)
-      if (Members[V].asked().Words[I] != (Encoded ? Word ^ CodeMasks[V] : Word))
-        report({Otherwise});
-    if (Encoded && I < 64)
-      CodeWords |= u64{1} << I;
-    if (Encoded && isCode(Word))
+    auto EncodedIn = [&](unsigned V) {
+      return encodedBytes(Members[V].asked().Words[I] ^ Word, CodeMasks[V]);
+    };
+    // A union or padding may hold what is left of a pointer, above a new value.
+    std::optional<u8> Encoded = EncodedIn(1);
+    bool Accepted = Encoded && (Encoded == Whole || !(*Encoded & 1));
+    for (unsigned V = 2; V < std::min(Count, MaxVariants); ++V)
+      Accepted &= EncodedIn(V) == Encoded;
+    if (!Accepted)
+      report(blamePoison({Otherwise}, /*Wrote=*/false));
+
+    Agreed.AnyEncoded |= Encoded != 0;
+    if (Encoded == Whole && I < 64)
+      Agreed.CodeWords |= u64{1} << I;
+    if (Encoded == Whole && isCode(Word))
       expose(Word);
     // The host would vouch for any pointer that it is given.
-    if (!Encoded && (Pointers & 1) && isCode(Word))
+    if (Encoded != Whole && (Pointers & 1) && isCode(Word))
       report({Divergence::CodePointerMismatch});
   }
-  return CodeWords;
+  return Agreed;
 }
 
 void Team::recallFollowers() {
@@ -224,13 +228,6 @@ void Team::resumeAfterCallOut() {
 void Team::leaveMeeting() {
   if (Timed)
     StretchStart = __builtin_ia32_rdtsc();
-}
-
-void Team::report(const Finding &Found) {
-  Backtrace Traces[MaxVariants];
-  for (unsigned I = 0; I < Count; ++I)
-    Traces[I] = Members[I].backtrace();
-  reportDivergence(Found, *Entered, Traces);
 }
 
 } // namespace mvx

@@ -40,22 +40,28 @@ public:
 
   /// Runs the leader to its next request.
   [[gnu::always_inline]] const Request &advance() {
+    Unanswered = Met = false;
     if (Written >= FeedAt) [[unlikely]]
       feedFollowers();
     u64 Unread = std::exchange(LeaderRead, Written);
     Members[0].feed(Stream + Unread, Stream + Written, Base);
+    const Request &Asked = Members[0].await();
+    Unanswered = true;
     if (Written >= RecycleAt) [[unlikely]]
       recycle();
-    return Members[0].await();
+    return Asked;
   }
 
   /// Brings the followers to the leader's request, and reports them unless they
   /// ask for the same kind of thing.
   void meet();
 
-  /// After a meeting: reports unless each word is equal in all variants or is
-  /// one code pointer. Returns the bits of the latter.
-  u64 agreeOnWords(u64 Pointers, Divergence Otherwise);
+  struct Agreement {
+    u64 CodeWords = 0; ///< Bit N: word N is one code pointer in all variants.
+    bool AnyEncoded = false; ///< Some word holds one, or part of one.
+  };
+  /// After a meeting: reports words that differ in any other way.
+  Agreement agreeOnWords(u64 Pointers, Divergence Otherwise);
 
   /// Once the answer to a meeting is in the stream.
   void leaveMeeting();
@@ -66,7 +72,29 @@ public:
   /// While they wait for an opaque call-out.
   void recallFollowers();
 
-  [[noreturn]] void report(const Finding &Found);
+  /// Ends the process, or else jumps to Escape. Returns only to a leader that
+  /// has diverged before, and now runs as the plain code would.
+  void report(const Finding &Found);
+  /// For what the leader cannot run on from.
+  [[noreturn]] void fail(const Finding &Found);
+
+  /// Names the bytes at \p Address as poisoned if they are, or as copied from
+  /// poisoned ones; or else returns \p Otherwise.
+  Finding blamePoison(const Finding &Otherwise, bool Wrote) const;
+
+  /// If \p Bytes start at a live local of the leader's, and leave it.
+  std::optional<Finding> findLocalGuard(Range Bytes) const;
+
+  /// After a jump to Escape: drops the followers for the rest of the gate, and
+  /// returns the leader's request, which has still to be answered.
+  const Request &goOnAlone();
+  bool isAlone() const { return Count == 1; }
+
+  /// For __builtin_setjmp. Must be set in a gate that recovers or only logs.
+  void *Escape[5];
+  /// Until the gate commits, if it recovers.
+  bool Undoable = false;
+  Sequel Escaped = Sequel::Abort;
 
   bool usesProcesses() const { return Members[1].inProcess(); }
   bool ownsSegment(u64 Given) const {
@@ -86,7 +114,9 @@ private:
   void placeOnThread(bool MayMove);
   bool callsThroughPointer(const Request &Asked) const;
   Finding diagnose(unsigned Index) const;
-  [[noreturn]] void reportStray(unsigned Index);
+  Finding faultOf(unsigned Index) const;
+  [[noreturn]] void conclude(const Finding &Found, Sequel Next);
+  void reportStray(unsigned Index);
 
   const Gate *Entered = nullptr;
   unsigned Count = 0;
@@ -102,6 +132,8 @@ private:
   /// The followers have not begun, so they can still go to processes.
   bool Movable = false;
   bool Recalled = false;
+  bool Unanswered = false; ///< The leader waits with a request.
+  bool Met = false;        ///< So do the followers.
   /// Reading the clock is too slow to do in every short gate.
   bool Timed = false;
   u64 Calls = 0;

@@ -6,15 +6,23 @@
 #include "runtime/host/Modules.h"
 #include "runtime/host/Provenance.h"
 
-/// A static executable has no blocks that are made on demand, and lacks this.
-extern "C" [[gnu::weak, gnu::visibility("default")]] void *
-__tls_get_addr(const mvx::u64 (&ModuleAndOffset)[2]);
+#include <dlfcn.h>
 
 namespace mvx {
 
 /// The last value of ModuleChanges at which no module had such values.
 MVX_STATE static std::atomic<u64> NoneAt;
 static thread_local u64 VouchedAt;
+
+/// Makes the block if the thread has not used it yet. A static executable has
+/// no such blocks, and could not link with this function.
+static u64 blockOf(const dl_phdr_info &Module) {
+  using Resolver = u64(const u64(&ModuleAndOffset)[2]);
+  return Module.dlpi_tls_data
+             ? toAddress(Module.dlpi_tls_data)
+             : reinterpret_cast<Resolver *>(dlsym(
+                   RTLD_DEFAULT, "__tls_get_addr"))({Module.dlpi_tls_modid, 0});
+}
 
 /// Returns whether the image has any code pointer.
 static bool vouchBlock(const dl_phdr_info &Module, const ElfW(Phdr) & Image) {
@@ -24,9 +32,7 @@ static bool vouchBlock(const dl_phdr_info &Module, const ElfW(Phdr) & Image) {
     if (!isFunctionEntry(Initial))
       continue;
     Found = true;
-    u64 Block = toAddress(Module.dlpi_tls_data
-                              ? Module.dlpi_tls_data
-                              : __tls_get_addr({Module.dlpi_tls_modid, 0}));
+    u64 Block = blockOf(Module);
     if (markedValue(Block + At) == Initial)
       vouchSlot(Block + At);
   }

@@ -4,6 +4,8 @@
 #include "runtime/host/Shadow.h"
 
 #include <bit>
+#include <cstring>
+#include <sys/random.h>
 
 namespace mvx {
 
@@ -17,6 +19,26 @@ void HostOwner::claimed(u64 Chunk) {
 void HostOwner::released(u64 Chunk) { setOwn(Chunk, false); }
 u64 HostOwner::nextSlot() { return SlotsTaken++; }
 
+/// The keys of a follower are all different, so any two alias classes differ.
+/// None can pass for poison, or for a byte of a code pointer.
+static void chooseKeys(Tables &Head, unsigned Index) {
+  constexpr u64 EachByte = 0x0101010101010101;
+  u8 Random[256] = {};
+  systemCall(SYS_getrandom, Random, sizeof(Random), GRND_NONBLOCK);
+  u8 Unused[256];
+  unsigned Count = 0;
+  for (unsigned Key = 1; Key < 256; ++Key)
+    if (Key != PoisonKeys[Index] &&
+        !memchr(&CodeMasks[Index], static_cast<int>(Key), CodePointerBytes))
+      Unused[Count++] = Key;
+  Head.Keys[0] = PoisonKeys[Index] * EachByte;
+  for (unsigned I = 1; I < KeyCount; ++I) {
+    u8 &Chosen = Unused[Random[I] % Count];
+    Head.Keys[I] = Chosen * EachByte;
+    Chosen = Unused[--Count];
+  }
+}
+
 /// Returns their size.
 static u64 fillTables(Tables &Head, const Module &Described, u64 Mask) {
   u64 RouteCount = std::bit_ceil(2 * Described.DestinationCount + 1);
@@ -25,8 +47,8 @@ static u64 fillTables(Tables &Head, const Module &Described, u64 Mask) {
   if (Size > MaxTablesSize)
     fatal("the compartment names too many symbols; mark more functions "
           "mvx_trusted");
-  Head = {static_cast<u32>(Described.ImportCount),
-          static_cast<u32>(RouteCount - 1)};
+  Head.ImportCount = Described.ImportCount;
+  Head.RouteMask = RouteCount - 1;
 
   u64 *Imports = payloadOf<u64>(Head);
   for (u64 I = 0; I < Described.ImportCount; ++I) {
@@ -54,6 +76,8 @@ void Variant::bind(const Module &Described, unsigned Index) {
     Stack = toAddress(mapOwn(VariantStackSize));
   Local.open(Described.Images[Index].Bytes, Stack);
   TablesSize = fillTables(*Local.tables(), Described, CodeMasks[Index]);
+  if (Index != 0)
+    chooseKeys(*Local.tables(), Index);
   reset();
 }
 
@@ -61,6 +85,7 @@ void Variant::reset() {
   Process.end();
   InProcess = false;
   Local.wipe();
+  systemCall(SYS_madvise, Local.stack().Begin, VariantStackSize, MADV_DONTNEED);
   Local.restart();
 }
 

@@ -41,6 +41,10 @@ constexpr u64 CodeMasks[MaxVariants] = {0, 0x7ffffffffff0, 0x555555555550,
 constexpr unsigned CodePointerBytes = 6;
 constexpr u64 CodePointerBits = (u64{1} << (8 * CodePointerBytes)) - 1;
 
+/// A variant holds each guard byte and each freed byte XORed with its key. None
+/// is a byte of a code mask. Each is odd, so an increment shows too.
+constexpr u8 PoisonKeys[MaxVariants] = {0, 0xdb, 0x6d, 0xb7};
+
 constexpr u64 alignDown(u64 Value, u64 Unit) { return Value & ~(Unit - 1); }
 constexpr u64 alignUp(u64 Value, u64 Unit) {
   return alignDown(Value + Unit - 1, Unit);

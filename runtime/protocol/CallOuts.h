@@ -22,8 +22,11 @@ enum class Role : u8 {
   Reallocates,   ///< Moves argument 0 to a block sized as for Allocates.
   Copies,        ///< Like memmove.
   Sorts,         ///< Like qsort.
-  Signals, ///< Can tell another thread or process that memory is ready. Where
-           ///< memory is shared, the call is opaque.
+  Signals,  ///< Can tell another thread or process that memory is ready. Where
+            ///< memory is shared, the call is opaque.
+  UsesFile, ///< Likewise, where a file is mapped shared.
+  Attaches, ///< Like shmat.
+  WritesInput, ///< Puts input where only it knows, so it vouches for nothing.
   GuardsPoolBlock,   ///< (raw block, size): returns the caller's pointer.
   ReleasesPoolBlock, ///< (caller's pointer): returns the raw block.
   PoisonsPoolBlock,  ///< (caller's pointer), once the deallocator has run.
@@ -75,6 +78,7 @@ struct Parameter {
     Out,      ///< Size bytes are written on success; may be null.
     Text,     ///< Written as by snprintf, with Size bytes of room.
     TextLine, ///< Written and returned as by fgets.
+    Slot,     ///< Gets a pointer that the program gave earlier; may be null.
     Vector,   ///< Size iovecs, whose buffers are read.
     Message,  ///< A msghdr, whose buffers are read.
   };
@@ -122,6 +126,7 @@ constexpr Parameter Scalar{};
 constexpr Parameter Extent{Parameter::Extent};
 constexpr Parameter String{Parameter::String};
 constexpr Parameter Format{Parameter::Format};
+constexpr Parameter Slot{Parameter::Slot};
 constexpr Parameter Message{Parameter::Message};
 constexpr Parameter In(Length Size) { return {Parameter::In, Size}; }
 constexpr Parameter Out(Length Size) { return {Parameter::Out, Size}; }

@@ -8,6 +8,7 @@
 #ifndef MVX_RUNTIME_PROTOCOL_CONTROL_H
 #define MVX_RUNTIME_PROTOCOL_CONTROL_H
 
+#include "runtime/protocol/Frames.h"
 #include "runtime/protocol/Records.h"
 
 namespace mvx {
@@ -54,6 +55,7 @@ struct JumpPoint {
   u64 Registers[8];
   u64 Buffer;
   u64 DataStackPointer;
+  const FrameRecord *Frames;
 };
 
 constexpr unsigned MaxJumpPoints = 4096;
@@ -74,6 +76,10 @@ struct alignas(64) Control {
   ThreadState Thread;
   Range DataStack;
   u64 CommittedStackPointer; ///< The host holds nothing live below it.
+  bool Undoable;             ///< The gate recovers, and has not committed yet.
+  /// The sources of the latest copies, for a report to look for an over-read.
+  Range Copied[4];
+  u64 CopyCount;
   Request Pending;
   JumpPoint Jumps[MaxJumpPoints];
 };

@@ -30,6 +30,8 @@ struct Gate {
   const char *Place; ///< "file:line"
   u64 Function; ///< Its handler in the images, and its index in the module.
   Signature Words;
+  u64 Recovers;
+  u64 RecoveryWord; ///< Its result after a divergence.
 };
 
 enum class SiteKind : u64 {

@@ -15,6 +15,8 @@ enum class RecordKind : u32 {
   Line,   ///< LineRecord.
   Zero,   ///< AddressRecord: a line that was allocated since the last commit.
   Absent, ///< AddressRecord: a line that cannot be read.
+  Poison, ///< PoisonRecord.
+  Tick,   ///< Record: the gate may go on.
   Echo,   ///< EchoRecord: the forwarded call that the leader asked for.
   Meet,   ///< Record: the leader waits for the followers here.
   Result, ///< ResultRecord: how a call-out ended.
@@ -50,6 +52,7 @@ struct ThreadState {
   FloatingPointState Arithmetic;
   /// Another thread or process can see the host's memory.
   bool SharesMemory;
+  bool MapsFiles; ///< And so can those who read or write a file.
 };
 
 /// Followed by the argument words.
@@ -58,18 +61,25 @@ struct EnterRecord : Record {
   Range DataStack;
   u64 CodeWords; ///< Bit N: word N is a code pointer.
   u32 Function;
+  bool Undoable;
   u16 WordCount;
   u16 ResultCount;
 };
 
 struct AddressRecord : Record {
   u64 Address;
+  bool Poisoned; ///< A PoisonRecord for the line comes next.
+};
+
+/// Bit N: byte N of the line is a guard or is freed.
+struct PoisonRecord : AddressRecord {
+  u64 Bits[LineSize / 64];
 };
 
 /// Followed by the offset (i16) of each code pointer that overlaps the line.
 struct LineRecord : AddressRecord {
-  u64 CodeCount;
-  u8 Bytes[LineSize];
+  u32 CodeCount;
+  alignas(WordSize) u8 Bytes[LineSize];
 };
 
 /// Followed by the argument words.
@@ -84,21 +94,28 @@ enum class Outcome : u8 {
   Jumped, ///< Word 0 is what setjmp returns, word 1 says which setjmp.
 };
 
+/// What became of the bytes that a call-out changed.
+enum class Change : u8 {
+  Written, ///< Lines in the window need them again.
+  Zeroed,  ///< They were allocated.
+  Reused,  ///< A pool gave them out, and the variant is to zero them.
+};
+
 constexpr unsigned MaxOutputs = 2;
 
 /// Followed by the result words.
 struct ResultRecord : Record {
   ThreadState Thread;
   u64 CodeWords;
-  /// The host changed these bytes: lines in the window need them again, unless
-  /// they are Allocated, and so zero.
+  /// Which of these bytes are poisoned may have changed.
+  Range Rekeyed;
   Range Changed;
   /// The call's output, which the variant pulls and writes as its own.
   Range Outputs[MaxOutputs];
   i32 Errno; ///< 0 if the call left it alone.
   u8 WordCount;
   Outcome How;
-  bool Allocated;
+  Change ChangedHow;
   bool CommitNext;
 };
 
@@ -112,6 +129,10 @@ template <typename T, typename R> T *payloadOf(R &Head) {
 enum class RequestKind : u32 {
   // Answered at once.
   Fetch,   ///< Count lines from Address.
+  Blank,   ///< Likewise, but their contents are not needed.
+  Try,     ///< The line at Address, which a correct program may not have.
+  Rekey,   ///< The poison of the line at Address.
+  Tick,    ///< Loops have run for a while.
   Pull,    ///< The line at Address, as output number Count fills it.
   Forward, ///< A forwarded call-out.
   // Meetings.
@@ -134,7 +155,10 @@ enum class FaultKind : u32 {
   Division,
   StackOverflow,
   BufferOverflow, ///< A fortified function was given too little room.
-  Signal,         ///< From the hardware.
+  /// A local's guard was written. Site is its FrameObject's place in the image,
+  /// and Address the byte's offset from its start.
+  Guard,
+  Signal, ///< From the hardware.
   SystemCall,
 };
 

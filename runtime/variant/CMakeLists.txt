@@ -1,6 +1,6 @@
 # What the link step puts into every image.
 add_library(mvx-variant STATIC
-  Bytes.cpp Calls.cpp Gate.cpp Lines.cpp Start.S Stream.cpp Strings.cpp)
+  Bytes.cpp Calls.cpp Frames.cpp Gate.cpp Lines.cpp Start.S Stream.cpp Strings.cpp)
 target_link_libraries(mvx-variant PRIVATE mvx-freestanding)
 # The segment starts at offset 0, and reports walk every frame.
 target_compile_options(mvx-variant PRIVATE

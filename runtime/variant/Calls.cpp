@@ -96,6 +96,7 @@ bool listInputs(const Call &Made) {
 
 /// Shows the pending request and the written lines, then starts afresh.
 [[gnu::always_inline]] const ResultRecord &commit() {
+  const FrameRecord *Frames = segment().Frames;
   prepareCommit();
   meet();
   const ResultRecord &Result = receiveResult();
@@ -104,6 +105,9 @@ bool listInputs(const Call &Made) {
   segment().DataStackPointer = Block.CommittedStackPointer;
   segment().DataStackLimit = Block.DataStack.Begin;
   segment().Exception = 0;
+  segment().Frames = Frames;
+  segment().Fuel = TickPeriod;
+  Block.Undoable = false;
   applyThreadState(Result.Thread);
   dropLines();
   return Result;
@@ -120,6 +124,7 @@ bool listInputs(const Call &Made) {
     fault(FaultKind::Trap);
   const JumpPoint &Point = Block.Jumps[Token];
   segment().DataStackPointer = Point.DataStackPointer;
+  segment().Frames = Point.Frames;
   __mvx_resume_jump(Point.Registers, Value);
 }
 
@@ -132,8 +137,12 @@ void finish(const Call &Made, const ResultRecord &Received) {
     receiveWords(Made.Words, Words, Received.WordCount, Received.CodeWords);
 
   const ResultRecord Result = Received; // The next record replaces it.
-  if (Result.Allocated)
+  if (Result.Rekeyed.Size != 0)
+    rekeyLines(Result.Rekeyed);
+  if (Result.ChangedHow == Change::Zeroed)
     zeroLines(Result.Changed);
+  else if (Result.ChangedHow == Change::Reused)
+    __mvx_local_memset(Result.Changed.Begin, 0, Result.Changed.Size);
   else if (Result.Changed.Size != 0)
     reloadLines(Result.Changed);
   for (u32 I = 0; I < MaxOutputs; ++I)
@@ -154,7 +163,9 @@ void finish(const Call &Made, const ResultRecord &Received) {
 
 [[gnu::always_inline]] void run(const Call &Made) {
   CallClass Class = callOut(Made.Row).Class;
-  if (callOut(Made.Row).Does == Role::Signals && control().Thread.SharesMemory)
+  Role Does = callOut(Made.Row).Does;
+  if ((Does == Role::Signals && control().Thread.SharesMemory) ||
+      (Does == Role::UsesFile && control().Thread.MapsFiles))
     Class = CallClass::Opaque;
   if (Class == CallClass::Forwarded) {
     forward(Made);
@@ -178,9 +189,13 @@ u64 addJumpPoint(const u64 *Registers, u64 Buffer) {
   while (Block.JumpCount != 0 &&
          Block.Jumps[Block.JumpCount - 1].DataStackPointer < Top)
     --Block.JumpCount;
+  // Buffers that one call has filled may share a point: what has changed since
+  // a setjmp is indeterminate after the jump.
+  bool Crowded = Block.JumpCount > MaxJumpPoints / 2;
   u64 Token = Block.JumpCount;
-  for (u64 I = Token; I-- != 0 && Block.Jumps[I].DataStackPointer == Top;)
-    if (Block.Jumps[I].Buffer == Buffer &&
+  for (u64 I = Token; Token == Block.JumpCount && I-- != 0 &&
+                      Block.Jumps[I].DataStackPointer == Top;)
+    if ((Block.Jumps[I].Buffer == Buffer || Crowded) &&
         Block.Jumps[I].Registers[ReturnAddress] == Registers[ReturnAddress])
       Token = I;
   if (Token == MaxJumpPoints)
@@ -191,6 +206,7 @@ u64 addJumpPoint(const u64 *Registers, u64 Buffer) {
   moveBytes(Point.Registers, Registers, sizeof(Point.Registers));
   Point.Buffer = Buffer;
   Point.DataStackPointer = Top;
+  Point.Frames = segment().Frames;
   return Token;
 }
 

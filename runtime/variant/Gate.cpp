@@ -7,6 +7,7 @@ namespace mvx {
 [[gnu::always_inline]] static void showResult(u32 ResultCount, u64 Exception) {
   Control &Block = control();
   segment().DataStackPointer = Block.DataStack.end();
+  segment().Frames = nullptr;
   Block.Pending.Kind = RequestKind::Return;
   Block.Pending.Count = Exception ? 0 : ResultCount;
   Block.Pending.Address = Exception;
@@ -30,10 +31,14 @@ extern "C" [[noreturn]] void __mvx_run_gate() {
     applyThreadState(Enter.Thread);
     Block.DataStack = Enter.DataStack;
     Block.JumpCount = 0;
+    Block.CopyCount = 0;
+    Block.Undoable = Enter.Undoable;
     Block.CommittedStackPointer = Enter.DataStack.end();
     segment().DataStackPointer = Enter.DataStack.end();
     segment().DataStackLimit = Enter.DataStack.Begin;
     segment().Exception = 0;
+    segment().Frames = nullptr;
+    segment().Fuel = TickPeriod;
     dropLines();
 
     // The handler reads its arguments first and writes its result last, so it
@@ -46,5 +51,15 @@ extern "C" [[noreturn]] void __mvx_run_gate() {
     showResult(ResultCount, segment().Exception);
   }
 }
+
+extern "C" [[clang::preserve_most]] void __mvx_tick() {
+  segment().Fuel = TickPeriod;
+  control().Pending.Kind = RequestKind::Tick;
+  ask();
+  if (nextRecord().Kind != RecordKind::Tick)
+    diverge();
+}
+
+extern "C" int __mvx_can_undo() { return control().Undoable; }
 
 } // namespace mvx

@@ -17,7 +17,7 @@ enum State : u32 {
   FirstWritten,
 };
 
-u64 stateOffset(u64 Line) { return StatesOffset + Line / LineSize * 4; }
+u64 stateOffset(u64 Line) { return StatesOffset + Line / LineSize * WordSize; }
 
 bool isMapped(u64 Offset) {
   u64 Chunk = Offset / ChunkSize;
@@ -43,6 +43,51 @@ u32 stateOf(u64 Line) {
 }
 void setState(u64 Line, u32 New) { inSegment<u32>(stateOffset(Line)) = New; }
 
+/// Beside its state: 0, or one more than the index of the line's poison.
+MVX_IN_SEGMENT(u32) & poisonNumber(u64 Line) {
+  return inSegment<u32>(stateOffset(Line) + sizeof(u32));
+}
+
+using PoisonBits = u64[LineSize / 64];
+
+u64 poisonOffset(u64 Line) {
+  return PoisonOffset + (poisonNumber(Line) - 1) * sizeof(PoisonBits);
+}
+
+/// XORs the bytes that \p Bits name with the poison key.
+void flipPoison(u64 Line, const PoisonBits &Bits) {
+  auto *Words = reinterpret_cast<u64 *>(window(Line));
+  for (u64 Part = 0; Part < LineSize / 64; ++Part)
+    for (u64 Left = Bits[Part]; Left != 0;) {
+      unsigned Word = __builtin_ctzll(Left) / 8;
+      u64 Eight = Left >> 8 * Word & 0xff;
+      Left ^= Eight << 8 * Word;
+      // Gives each of the eight bits a byte of its own.
+      u64 Spread = ((Eight * 0x0101010101010101 & 0x8040201008040201) +
+                    0x7f7f7f7f7f7f7f7f) >>
+                       7 &
+                   0x0101010101010101;
+      Words[Part * 8 + Word] ^= Spread * 0xff & keyWord(0);
+    }
+}
+
+/// Only a follower's bytes depend on it.
+void setPoison(u64 Line, const PoisonBits &Bits) {
+  if (isLeader())
+    return;
+  PoisonBits Flipped = {Bits[0], Bits[1], Bits[2], Bits[3]};
+  bool IsNew = poisonNumber(Line) == 0;
+  if (IsNew)
+    poisonNumber(Line) = ++segment().PoisonedCount;
+  u64 Offset = reach(poisonOffset(Line));
+  for (u64 I = 0; I < LineSize / 64; ++I) {
+    u64 Old = IsNew ? 0 : inSegment<u64>(Offset + I * WordSize);
+    inSegment<u64>(Offset + I * WordSize) = Flipped[I];
+    Flipped[I] ^= Old;
+  }
+  flipPoison(Line, Flipped);
+}
+
 u64 writtenOffset(u64 Index) {
   return WrittenOffset + Index * sizeof(WrittenLine);
 }
@@ -58,7 +103,7 @@ void admit(u64 Line, State New) {
       setState(alignDown(Line, PageSize) + Offset, Dropped);
     ++segment().ResidentPages;
   }
-  setState(Line, New);
+  inSegment<u64>(stateOffset(Line)) = New;
   inSegment<u64>(reach(TouchedOffset + segment().TouchedCount * WordSize)) =
       Line;
   ++segment().TouchedCount;
@@ -77,24 +122,30 @@ void request(RequestKind Kind, u64 Line, u32 Count) {
   ask();
 }
 
-/// Returns null for a line of zeroes.
-const LineRecord *receiveLine(u64 Line) {
+const AddressRecord &receiveLine(u64 Line, bool MayBeAbsent = false) {
   const auto &Head = static_cast<const AddressRecord &>(nextRecord());
   if ((Head.Kind != RecordKind::Line && Head.Kind != RecordKind::Zero &&
        Head.Kind != RecordKind::Absent) ||
       Head.Address != Line)
     diverge();
-  if (Head.Kind == RecordKind::Absent)
+  if (Head.Kind == RecordKind::Absent && !MayBeAbsent)
     fault(FaultKind::Absent);
-  return Head.Kind == RecordKind::Line ? static_cast<const LineRecord *>(&Head)
-                                       : nullptr;
+  return Head;
 }
 
-void decodeLine(u8 *To, const LineRecord *From) {
-  if (!From) {
+const PoisonRecord &receivePoison(u64 Line) {
+  const auto &Head = static_cast<const PoisonRecord &>(nextRecord());
+  if (Head.Kind != RecordKind::Poison || Head.Address != Line)
+    diverge();
+  return Head;
+}
+
+void decodeLine(u8 *To, const AddressRecord &Head) {
+  if (Head.Kind == RecordKind::Zero) {
     copyLine(To, Zeroes);
     return;
   }
+  const auto *From = static_cast<const LineRecord *>(&Head);
   copyLine(To, From->Bytes);
   if (isLeader())
     return;
@@ -108,6 +159,15 @@ void decodeLine(u8 *To, const LineRecord *From) {
       if (Offset + Byte < LineSize)
         To[Offset + Byte] ^= __mvx_mask >> (8 * Byte);
   }
+}
+
+/// What the host holds now of a line that the window has already.
+void fetchAgain(u64 Line, u8 *Contents) {
+  request(RequestKind::Fetch, Line, 1);
+  const AddressRecord &Head = receiveLine(Line);
+  decodeLine(Contents, Head);
+  if (Head.Poisoned)
+    receivePoison(Line);
 }
 
 /// Whether the host holds nothing live in this line of the data stack.
@@ -127,18 +187,28 @@ u64 readAhead(u64 Line, u64 Last) {
 }
 
 /// Fetches \p Line and the missing lines that follow it, up to \p Last.
-void fetch(u64 Line, u64 Last) {
+void fetch(RequestKind Kind, u64 Line, u64 Last) {
   u32 Count = 1;
   for (u64 Next = Line + LineSize; Count < MaxFetchLines && Next <= Last &&
                                    stateOf(Next) < Clean && !isNewStack(Next);
        Next += LineSize)
     ++Count;
 
-  request(RequestKind::Fetch, Line, Count);
+  request(Kind, Line, Count);
   for (; Count != 0; --Count, Line += LineSize) {
-    const LineRecord *Received = receiveLine(Line);
-    admit(Line, Received ? Clean : CleanFresh);
-    decodeLine(window(Line), Received);
+    const AddressRecord &Head = receiveLine(Line, Kind == RequestKind::Try);
+    if (Head.Kind == RecordKind::Absent) {
+      // Should it be accessed after all, the variants will differ.
+      admit(Line, Clean);
+      copyLine(window(Line), Zeroes);
+      return setPoison(Line, {~u64{0}, ~u64{0}, ~u64{0}, ~u64{0}});
+    }
+    admit(Line, Head.Kind == RecordKind::Line ? Clean : CleanFresh);
+    decodeLine(window(Line), Head);
+    if (Head.Poisoned)
+      setPoison(Line, receivePoison(Line).Bits);
+    if (!isLeader() && control().DataStack.contains(Line))
+      encodeFrames(Line);
   }
 }
 
@@ -217,16 +287,14 @@ void holdLines(Range Bytes, Access How, u64 Caller) {
   for (u64 Line = First; Line < Bytes.end(); Line += LineSize) {
     bool Whole = How == Access::Overwrite && Bytes.contains({Line, LineSize});
     if (stateOf(Line) < Clean) {
-      // The first line of each page is fetched all the same, which proves that
-      // the page is there.
       if (isNewStack(Line))
         admitZeroes(Line);
-      else if (Whole && Line != First && Line % PageSize != 0)
-        admit(Line, CleanFresh);
+      else if (Whole)
+        fetch(RequestKind::Blank, Line, Bytes.end() - LineSize);
       else
-        fetch(Line, How == Access::Overwrite
-                        ? Line
-                        : readAhead(Line, Bytes.end() - 1));
+        fetch(RequestKind::Fetch, Line,
+              How == Access::Overwrite ? Line
+                                       : readAhead(Line, Bytes.end() - 1));
     }
     if (u32 Held = stateOf(Line); How != Access::Read && Held < FirstWritten)
       markWritten(Line, Whole || Held == CleanFresh, Caller);
@@ -240,13 +308,21 @@ void prepareCommit() {
   Range Dead{Block.DataStack.Begin, Top - Block.DataStack.Begin};
   u64 Count = segment().WrittenCount;
   WrittenLine *Written = flat<WrittenLine>(WrittenOffset);
+  u64 HighestInStack = 0;
   for (u64 I = 0; I < Count; ++I) {
     u64 Line = Written[I].Address;
+    // A poisoned byte that was written will now differ, and no other.
+    if (!isLeader() && poisonNumber(Line) != 0)
+      flipPoison(Line, *flat<PoisonBits>(poisonOffset(Line)));
+    if (Block.DataStack.contains(Line) && Line > HighestInStack)
+      HighestInStack = Line;
     if (Dead.contains({Line, LineSize}))
       Written[I].Address = 0;
     else if (Dead.contains(Line))
       fillBytes(window(Line), 0, Top - Line);
   }
+  if (HighestInStack != 0)
+    decodeFrames(HighestInStack);
   Block.Pending.WrittenCount = Count;
   Block.Pending.DataStackPointer = Block.CommittedStackPointer = Top;
 }
@@ -257,7 +333,7 @@ void dropLines() {
     setState(Touched[I], Dropped);
     clearTags(Touched[I]);
   }
-  segment().TouchedCount = segment().WrittenCount = 0;
+  segment().TouchedCount = segment().WrittenCount = segment().PoisonedCount = 0;
   // A tag that was never set is 0, which would let null pointers pass.
   clearTags(0);
   clearTags(LineSize);
@@ -265,9 +341,8 @@ void dropLines() {
 
 void reloadLines(Range Bytes) {
   eachHeldLine(Bytes, [&](u64 Line) {
-    request(RequestKind::Fetch, Line, 1);
     alignas(WordSize) u8 Contents[LineSize];
-    decodeLine(Contents, receiveLine(Line));
+    fetchAgain(Line, Contents);
     replaceBytes(Bytes.clippedTo({Line, LineSize}), Contents);
   });
 }
@@ -280,12 +355,21 @@ void zeroLines(Range Bytes) {
   });
 }
 
+void rekeyLines(Range Bytes) {
+  eachHeldLine(Bytes, [&](u64 Line) {
+    request(RequestKind::Rekey, Line, 1);
+    setPoison(Line, receivePoison(Line).Bits);
+  });
+}
+
+bool isWritten(u64 Line) { return stateOf(Line) >= FirstWritten; }
+
 void pullOutput(Range Bytes, u32 Index, u64 Caller) {
   holdLines(Bytes, Access::Overwrite, Caller);
   for (u64 Line = alignDown(Bytes.Begin, LineSize); Line < Bytes.end();
        Line += LineSize) {
     request(RequestKind::Pull, Line, Index);
-    const LineRecord *Received = receiveLine(Line);
+    const auto *Received = static_cast<const LineRecord *>(&receiveLine(Line));
     Range Part = Bytes.clippedTo({Line, LineSize});
     moveBytes(window(Part.Begin), Received->Bytes + (Part.Begin - Line),
               Part.Size);
@@ -300,14 +384,27 @@ bool mayBeStale(Range Bytes) {
     Stale |= stateOf(Line) != Clean;
     if (Stale)
       return;
-    request(RequestKind::Fetch, Line, 1);
     alignas(WordSize) u8 Contents[LineSize];
-    decodeLine(Contents, receiveLine(Line));
+    fetchAgain(Line, Contents);
     Range Part = Bytes.clippedTo({Line, LineSize});
     for (u64 Address = Part.Begin; Address < Part.end(); ++Address)
       Stale |= *window(Address) != Contents[Address - Line];
   });
   return Stale;
+}
+
+/// For a span of which only the byte at \p Certain is sure to be accessed.
+static void holdNear(Range Bytes, u64 Certain, Access How, u64 Caller) {
+  u64 Other = Bytes.Begin / PageSize == (Bytes.Begin + Certain) / PageSize
+                  ? Bytes.end() - 1
+                  : Bytes.Begin;
+  if (u64 Line = alignDown(Other, LineSize);
+      Other / PageSize != (Bytes.Begin + Certain) / PageSize) {
+    holdLines({Bytes.Begin + Certain, 1}, How, Caller);
+    if (stateOf(Line) < Clean && !isNewStack(Line) && Line < AddressLimit)
+      fetch(RequestKind::Try, Line, Line);
+  }
+  holdLines(Bytes, How, Caller);
 }
 
 // Compiled checks call these when a tag does not cover an access.
@@ -318,6 +415,16 @@ extern "C" [[clang::preserve_most]] void __mvx_read(u64 Address, u64 Size) {
 
 extern "C" [[clang::preserve_most]] void __mvx_write(u64 Address, u64 Size) {
   holdLines({Address, Size}, Access::Write, MVX_CALLER);
+}
+
+extern "C" [[clang::preserve_most]] void __mvx_read_near(u64 Address, u64 Size,
+                                                         u64 Certain) {
+  holdNear({Address, Size}, Certain, Access::Read, 0);
+}
+
+extern "C" [[clang::preserve_most]] void __mvx_write_near(u64 Address, u64 Size,
+                                                          u64 Certain) {
+  holdNear({Address, Size}, Certain, Access::Write, MVX_CALLER);
 }
 
 } // namespace mvx

@@ -33,14 +33,29 @@ u64 findByte(u64 Address, u8 Byte, u64 Limit) {
   return Limit;
 }
 
-extern "C" u64 __mvx_local_memmove(u64 To, u64 From, u64 Size) {
+[[gnu::always_inline]] static void move(u64 To, u64 From, u64 Size, u64 Key,
+                                        u64 Caller) {
+  Control &Block = control();
+  Block.Copied[Block.CopyCount++ % (sizeof(Block.Copied) / sizeof(Range))] = {
+      From, Size};
   bool Backward = To - From < Size;
   for (u64 Done = 0, Piece = 0; Done < Size; Done += Piece) {
     Piece = Backward ? Size : upToBoundary(To + Done, Size - Done, PieceSize);
     hold({From + Done, Piece}, Access::Read, 0);
-    hold({To + Done, Piece}, Access::Overwrite, MVX_CALLER);
+    hold({To + Done, Piece}, Access::Overwrite, Caller);
     moveBytes(window(To + Done), window(From + Done), Piece);
+    if (Key != 0)
+      applyKey(window(To + Done), Piece, Key);
   }
+}
+
+/// Between locals that are stored under different keys.
+extern "C" void __mvx_local_memmove_keyed(u64 To, u64 From, u64 Size, u64 Key) {
+  move(To, From, Size, Key, MVX_CALLER);
+}
+
+extern "C" u64 __mvx_local_memmove(u64 To, u64 From, u64 Size) {
+  move(To, From, Size, 0, MVX_CALLER);
   return To;
 }
 

@@ -35,6 +35,10 @@ inline u8 *window(u64 Address) { return flat<u8>(Address ^ WindowFlip); }
 
 inline bool isLeader() { return __mvx_mask == 0; }
 
+inline u64 keyWord(u32 Index) {
+  return inSegment<Tables>(sizeof(Segment)).Keys[Index];
+}
+
 inline u64 functionAddress(u32 Index) {
   return toAddress(__mvx_functions) + __mvx_functions[Index];
 }
@@ -71,12 +75,27 @@ void dropLines();
 /// Brings the lines that the window holds of \p Bytes up to date.
 void reloadLines(Range Bytes);
 void zeroLines(Range Bytes);
+void rekeyLines(Range Bytes);
+
+bool isWritten(u64 Line);
 
 /// Writes \p Bytes from the call's output number \p Index.
 void pullOutput(Range Bytes, u32 Index, u64 Caller);
 
 /// Whether a read of \p Bytes from the window could miss what the host holds.
 bool mayBeStale(Range Bytes);
+
+// Frames.cpp
+
+/// XORs \p Size bytes with a repeated \p Key.
+void applyKey(u8 *Bytes, u64 Size, u64 Key);
+
+/// Puts the guards and keys of the live frames into a line that was fetched.
+void encodeFrames(u64 Line);
+
+/// Checks the guards in the written lines up to \p Highest, and takes guards
+/// and keys out of them.
+void decodeFrames(u64 Highest);
 
 // Gate.cpp
 
@@ -87,6 +106,8 @@ bool mayBeStale(Range Bytes);
 
 /// The offset of the first \p Byte among \p Limit bytes, or else \p Limit.
 u64 findByte(u64 Address, u8 Byte, u64 Limit);
+
+extern "C" u64 __mvx_local_memset(u64 To, i32 Byte, u64 Size);
 
 } // namespace mvx
 

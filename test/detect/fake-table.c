@@ -4,6 +4,8 @@
 // RUN: %caught code-pointer-mismatch inside
 // RUN: %caught tainted-code-pointer after
 // RUN: %caught code-pointer-mismatch later
+// RUN: %caught tainted-code-pointer untyped,after
+// RUN: %caught code-pointer-mismatch untyped,later
 
 #include "seeded.h"
 
@@ -26,6 +28,10 @@ MVX_UNTRUSTED void parse(struct stream *into, const void *input, size_t size,
     into->methods->close();
 }
 
+MVX_UNTRUSTED void parse_untyped(void *into, const void *input, size_t size) {
+  memcpy(into, input, size);
+}
+
 MVX_UNTRUSTED void dispatch(struct stream *from) { from->methods->close(); }
 
 int main(int argc, char **argv) {
@@ -34,7 +40,8 @@ int main(int argc, char **argv) {
   static uint64_t input[512];
   input[2] = (uintptr_t)&input[500];
   put_address(&input[500], marker);
-  parse(&stream, input, argc > 1 ? 24 : 16,
+  parse_untyped(&stream, input, has(argc, argv, "untyped") ? 24 : 16);
+  parse(&stream, input, argc > 1 && !has(argc, argv, "untyped") ? 24 : 16,
         argc == 1 || has(argc, argv, "inside"));
   if (argc == 1 || has(argc, argv, "after"))
     stream.methods->close();

@@ -2,6 +2,7 @@
 // reason for an alarm while nothing calls or sends them.
 //
 // RUN: %like_plain
+// RUN: %like_plain -no-pie -fno-pic -DNUMBERS_ARE_CODE
 
 #include "seeded.h"
 
@@ -66,7 +67,24 @@ MVX_UNTRUSTED void stale_frames(int to) {
   send_padded(to);
 }
 
+struct value {
+  int tag;
+  union slot held;
+};
+
+MVX_TRUSTED void show(struct value given) { printf("%u\n", given.held.half); }
+
+/// The union travels in a register, with the top of the pointer in it.
+MVX_UNTRUSTED struct value evaluate(struct value *value) {
+  value->held.code();
+  value->held.half = 5;
+  show(*value);
+  return *value;
+}
+
 int main(void) {
+  show(evaluate(&(struct value){0, {count}}));
+
   char input[16];
   char output[16];
   put_address(input, count);
@@ -80,6 +98,10 @@ int main(void) {
     uint32_t half = 0;
     memcpy(&half, input, sizeof(half));
     char text[] = {(char)low, 'x', 0};
+#ifdef NUMBERS_ARE_CODE
+    half = (half + 16) | 1;
+    low |= 1;
+#endif
     calls += reuse(slots, text, (half & ~0xffU) | low) & 1;
     slots[0].code = count;
     slots[0].code();

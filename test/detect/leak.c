@@ -10,6 +10,7 @@
 // RUN: %caught code-pointer-leak host,part
 // RUN: %caught memory-mismatch host,part,odd
 // RUN: %caught code-pointer-leak host,copied
+// RUN: %caught code-pointer-leak host,text
 // RUN: %caught code-pointer-leak format
 
 #define _GNU_SOURCE
@@ -65,6 +66,11 @@ int main(int argc, char **argv) {
     reply(&message, size, buffer + has(argc, argv, "odd"));
     if (has(argc, argv, "copied"))
       buffer = memcpy(buffer + 67, buffer, size);
+    if (has(argc, argv, "text")) {
+      char *copy = calloc(1, 64);
+      snprintf(copy, 64, "%c%s", buffer[16], buffer + 17);
+      buffer = copy;
+    }
     if (write(ends[1], buffer, size + 1) < 0)
       return 1;
   }

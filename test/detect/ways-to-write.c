@@ -8,11 +8,14 @@
 // RUN: %caught tainted-code-pointer volatile
 // RUN: %caught code-pointer-overwrite sprintf
 // RUN: %caught tainted-code-pointer block
+// RUN: %caught tainted-code-pointer readv
 // RUN: %caught code-pointer-mismatch setter
 // RUN: %caught code-pointer-mismatch result
 // RUN: %caught code-pointer-mismatch offset
 
 #include "seeded.h"
+
+#include <sys/uio.h>
 
 typedef void (*callback)(void);
 
@@ -41,6 +44,9 @@ MVX_UNTRUSTED struct request *parse(struct request *into, const char *way,
                                     const char *input, size_t size, int file,
                                     long distance) {
   if (!strcmp(way, "read") && pread(file, into, size, 0) < 0)
+    abort();
+  if (!strcmp(way, "readv") &&
+      preadv(file, &(struct iovec){into, size}, 1, 0) < 0)
     abort();
   if (!strcmp(way, "fread") && !fread(into, 1, size, fdopen(file, "r")))
     abort();
@@ -72,7 +78,7 @@ MVX_UNTRUSTED struct request *parse(struct request *into, const char *way,
 int main(int argc, char **argv) {
   static const char *const ways[] = {"read",     "fread",   "loop",  "atomic",
                                      "volatile", "sprintf", "block", "setter",
-                                     "result",   "offset"};
+                                     "readv",    "result",  "offset"};
   _Alignas(8) char input[24] = "0123456789abcde";
   uint64_t good = 0;
   uint64_t bad = 0;

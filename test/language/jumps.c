@@ -76,6 +76,17 @@ MVX_UNTRUSTED int keep_mask(void) {
   return sigismember(&set, SIGUSR1);
 }
 
+MVX_UNTRUSTED int many_buffers(void) {
+  static jmp_buf buffers[5000];
+  volatile int jumped = 0;
+  for (volatile int i = 0; i < 5000; ++i)
+    if (setjmp(buffers[i]))
+      ++jumped;
+    else if (i % 7 == 0)
+      descend(buffers[i], 0, longjmp);
+  return jumped;
+}
+
 static int leave_at(int depth) {
   jmp_buf here;
   if (setjmp(here))
@@ -88,6 +99,7 @@ static int leave_at(int depth) {
 int main(void) {
   printf("%d %d %d %d\n", stay(longjmp), stay(host_jump), stay(through_gate),
          keep_mask());
+  printf("%d\n", many_buffers());
   // More than there can be activations.
   long sum = 0;
   for (int i = 0; i < 5000; ++i)

@@ -6,10 +6,13 @@
 #include <ctype.h>
 #include <errno.h>
 #include <mvx.h>
+#include <pthread.h>
 #include <pwd.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -35,7 +38,8 @@ static void streams(FILE *stream) {
   printf("%d ", fgets(line, sizeof(line), stream) == line);
   printf("%s %s %c ", line, line + 4, line[9]);
   printf("%c ", getc_unlocked(stream));
-  printf("%zu %.4s ", fread(line, 2, 9, stream), line);
+  printf("%zu ", fread(line, 2, 9, stream));
+  printf("%.5s ", line); // The last byte is half an item.
   printf("%d\n", fgets(line, sizeof(line), stream) == NULL);
 }
 
@@ -67,11 +71,37 @@ static void surroundings(void) {
          getpwnam("root")->pw_dir);
 }
 
+static void handler(int signal) { printf("handler %d\n", signal); }
+static void *thread(void *unused) { return unused ? NULL : handler; }
+
+/// The C library hands back pointers that the program gave it.
+static void callbacks(void) {
+  struct sigaction old;
+  signal(SIGUSR1, handler);
+  sigaction(SIGUSR1, NULL, &old);
+  old.sa_handler(1);
+  pthread_t started;
+  void *result = NULL;
+  pthread_create(&started, NULL, thread, NULL);
+  pthread_join(started, &result);
+  ((void (*)(int))result)(2);
+}
+
+static void mapped_file(int file) {
+  char *bytes = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  char seen[4] = {bytes[0]};
+  seen[1] = pwrite(file, "b", 1, 0) == 1 ? bytes[0] : 0;
+  bytes[1] = 'c';
+  printf("%zd %s\n", pread(file, seen + 2, 1, 1), seen);
+}
+
 MVX_UNTRUSTED void run(FILE *stream, const char *given) {
   descriptors(fileno(stream));
   streams(stream);
   text(given);
   surroundings();
+  mapped_file(fileno(stream));
+  callbacks();
   errno = EXDEV;
 }
 

@@ -1,4 +1,4 @@
-; RUN: %opt -passes=mvx-data-stack -S %s | FileCheck %s --implicit-check-not=alloca --implicit-check-not=byval
+; RUN: %opt -passes=mvx-data-stack -S %s | FileCheck %s --implicit-check-not='= alloca {{ptr|.[0-9]+ x i8}}' --implicit-check-not=byval
 
 target triple = "x86_64-unknown-linux-gnu"
 
@@ -7,12 +7,13 @@ declare void @__mvx_use(ptr)
 ; CHECK-LABEL: @locals(
 ; CHECK:         [[TOP:%.*]] = load i64, ptr addrspace(256) [[POINTER:inttoptr .*\)]],
 ; CHECK:         call void @__mvx_fault(i32 3)
-; CHECK:         sub i64 [[TOP]], 1008
+; CHECK:         sub i64 [[TOP]], 1040
 ; CHECK:         store i64 {{.*}}, ptr addrspace(256) [[POINTER]]
+; Each local has a guard on each side.
+; CHECK-COUNT-4: store i64 [[POISON:%[0-9]+]], ptr %
 ; CHECK:         call void @__mvx_use
-; Only what can hold a code pointer is scrubbed.
-; CHECK:         store i64 0, ptr
-; CHECK-NEXT:    store i64 [[TOP]], ptr addrspace(256) [[POINTER]]
+; CHECK:         call void @__mvx_guard_written()
+; CHECK:         store i64 [[TOP]], ptr addrspace(256) [[POINTER]]
 ; CHECK-NEXT:    ret void
 define void @locals() {
   %text = alloca [1000 x i8]

@@ -39,6 +39,22 @@ after:
   ret void
 }
 
+; CHECK-LABEL: @widened(
+; CHECK:         call preserve_mostcc void @__mvx_read_near(i64 {{.*}}, i64 44, i64 40)
+; CHECK:       maybe:
+; CHECK:         call preserve_mostcc void @__mvx_write(i64 {{.*}}, i64 4)
+define void @widened(ptr %p, i1 %c) {
+  %field = getelementptr i8, ptr %p, i64 40
+  %a = load i32, ptr %field
+  br i1 %c, label %maybe, label %done
+maybe:
+  %b = load i32, ptr %p
+  store i32 %b, ptr %field
+  br label %done
+done:
+  ret void
+}
+
 ; CHECK-LABEL: @hoisted(
 ; CHECK:         call preserve_mostcc void @__mvx_read(i64 {{.*}}, i64 4)
 ; CHECK:         call preserve_mostcc void @__mvx_write(i64 {{.*}}, i64 %{{.*}})

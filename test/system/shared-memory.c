@@ -2,6 +2,7 @@
 // and by a pipe.
 //
 // RUN: %like_plain
+// RUN: %like_plain -DSYSTEM_V
 
 #include <mvx.h>
 #include <sched.h>
@@ -9,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/shm.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -37,8 +39,14 @@ MVX_UNTRUSTED void play(struct board *board, int me, int in, int out) {
 }
 
 int main(void) {
+#ifdef SYSTEM_V
+  int segment = shmget(IPC_PRIVATE, sizeof(struct board), 0600);
+  struct board *board = shmat(segment, NULL, 0);
+  shmctl(segment, IPC_RMID, NULL);
+#else
   struct board *board = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE,
                              MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+#endif
   int down[2];
   int up[2];
   if (pipe(down) != 0 || pipe(up) != 0)

@@ -5,6 +5,7 @@
 #include "llvm-passes/Handlers.h"
 #include "llvm-passes/Names.h"
 #include "llvm-passes/Unit.h"
+#include "tools/link/Coverage.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
 
@@ -204,6 +205,26 @@ void Explanation::addCallOuts(llvm::Module &Compartment) {
             {"name", text(Name)},
             {"class", Classes[static_cast<u8>(callOut(Made.first).Class)]},
             {"callers", json::Array(map_range(Made.second, text))}});
+}
+
+void Explanation::addCoverage(const Merged &Compartment) {
+  // Both list the declared gates first, in the same order.
+  for (json::Value &Described : *Root.getArray("gates")) {
+    size_t Index = &Described - Root.getArray("gates")->data();
+    json::Object &Gate = *Described.getAsObject();
+    const MergedGate *Each = &Compartment.Gates[Index];
+    if (!*Gate.getBoolean("declared"))
+      Each = &*find_if(Compartment.Gates, [&](const MergedGate &Other) {
+        return text(Other.Name) == Gate["name"];
+      });
+    Coverage Found = coverageOf(*Each->Handler);
+    Gate["locals"] = Found.Locals;
+    Gate["local_bytes"] = Found.LocalBytes;
+    Gate["private_locals"] = Found.PrivateLocals;
+    Gate["private_bytes"] = Found.PrivateBytes;
+    Gate["recovers"] = Each->Recovery.has_value();
+    Gate["commits"] = json::Array(map_range(Found.Commits, text));
+  }
 }
 
 void Explanation::writeTo(llvm::Module &Host) {

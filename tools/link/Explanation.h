@@ -19,6 +19,9 @@ public:
   /// Before the members are instrumented.
   void addCallOuts(llvm::Module &Compartment);
 
+  /// Once call-outs are requests and private locals have keys.
+  void addCoverage(const Merged &Compartment);
+
   void writeTo(llvm::Module &Host);
 
 private:

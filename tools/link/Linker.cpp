@@ -43,8 +43,16 @@ Expected<LinkCommand> LinkCommand::parse(ArrayRef<const char *> Given) {
       Command.Relocatable = true;
     else if (is_contained({"-pie", "-shared", "-Bshareable"}, Option))
       Command.FixedAddress = false;
+    else if (is_contained(
+                 {"muldefs", "-zmuldefs", "-allow-multiple-definition"},
+                 Option))
+      Command.AllowsDuplicates = true;
     else if (Option == "-no-pie")
       Command.FixedAddress = true;
+    else if (Option.starts_with("-dynamic-linker"))
+      Command.HasInterpreter = true;
+    else if (Option == "-no-dynamic-linker")
+      Command.HasInterpreter = false;
     Command.All.emplace_back(Word);
     if (!is_contained({"-s", "-strip-all", "-x", "-discard-all"}, Option))
       Command.Unstripped.emplace_back(Word);

@@ -21,7 +21,9 @@ struct LinkCommand {
   std::string Output = "a.out";
   llvm::StringSet<> Wrapped;
   bool Relocatable = false;
+  bool AllowsDuplicates = false;
   bool FixedAddress = true;
+  bool HasInterpreter = false; ///< It is a dynamically linked executable.
 };
 
 /// A linked file, open for reading.

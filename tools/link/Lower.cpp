@@ -124,17 +124,16 @@ static void addFunctionTable(const Merged &Compartment) {
       })));
 }
 
-static bool belongsToImage(const GlobalValue *Symbol) {
-  if (const auto *F = dyn_cast<Function>(Symbol))
-    return !F->isDeclaration() && !F->hasFnAttribute(attr::Host);
-  return cast<GlobalVariable>(Symbol)->hasAttribute(attr::Image);
+Error makeRequests(Merged &Compartment) {
+  return runPasses(*Compartment.IR,
+                   "mvx-normalise,mvx-intrinsics,always-inline,globaldce,mvx-"
+                   "unwind,mvx-callouts,mvx-keys");
 }
 
 Expected<std::string> instrument(Merged &Compartment) {
   llvm::Module &M = *Compartment.IR;
-  if (Error Failure = runPasses(
-          M, "mvx-normalise,mvx-intrinsics,always-inline,globaldce,mvx-unwind,"
-             "mvx-callouts,mvx-data-stack,mvx-imports,mvx-lines"))
+  if (Error Failure =
+          runPasses(M, "mvx-ticks,mvx-data-stack,mvx-imports,mvx-lines"))
     return Failure;
   addFunctionTable(Compartment);
   removeFromUsedLists(M, [](Constant *) { return true; });

@@ -12,6 +12,9 @@ namespace mvx {
 llvm::Error optimise(Merged &Compartment, const Program &Whole,
                      const Linker &Tools);
 
+/// Turns call-outs into requests, and gives private locals their keys.
+llvm::Error makeRequests(Merged &Compartment);
+
 /// Returns the variants' code as bitcode. The host's code stays in the module.
 /// The image's functions are numbered: the gates' handlers, then one for each
 /// destination.

@@ -32,6 +32,9 @@ static Expected<Merged> buildCompartment(Program &Whole, const Reach &Found,
   if (Error Failure = optimise(*Compartment, Whole, Tools))
     return Failure;
   Explained.addCallOuts(*Compartment->IR);
+  if (Error Failure = makeRequests(*Compartment))
+    return Failure;
+  Explained.addCoverage(*Compartment);
   Expected<std::string> Bitcode = instrument(*Compartment);
   if (!Bitcode)
     return Bitcode.takeError();
@@ -52,8 +55,20 @@ static Expected<std::string> saveHostObject(llvm::Module &Host,
   return Object ? Tools.save("compartment.o", *Object) : Object.takeError();
 }
 
+/// Guards on the heap are sound only if every release goes through free.
+static bool canInterposeHeap(const Program &Whole, const LinkCommand &Command) {
+  constexpr StringLiteral SideDoors[] = {
+      "__libc_free", "__libc_realloc", "free_sized", "free_aligned_sized",
+      "dallocx",     "sdallocx",       "rallocx",    "xallocx",
+      "sallocx",     "tc_free",        "tc_realloc", "tc_free_sized",
+      "mi_free",     "mi_realloc",     "mi_expand"};
+  return Command.HasInterpreter && none_of(SideDoors, [&](StringRef Name) {
+           return Whole.mentions(Name);
+         });
+}
+
 static Expected<int> linkOutput(const LinkCommand &Command, const Linker &Tools,
-                                const std::string &Object,
+                                const std::string &Object, bool InterposeHeap,
                                 ArrayRef<Promotion> Promotions) {
   Arguments Added{Object,
                   "--whole-archive",
@@ -61,6 +76,9 @@ static Expected<int> linkOutput(const LinkCommand &Command, const Linker &Tools,
                   "--no-whole-archive",
                   "-T",
                   Tools.library("discard.ld")};
+  if (InterposeHeap)
+    Added = Added + Arguments{"--whole-archive", Tools.library("libmvx-heap.a"),
+                              "--no-whole-archive"};
   int Status = Linker::run(Command.All + Added);
   if (Status != 0 || Promotions.empty() ||
       !sys::fs::is_regular_file(Command.Output))
@@ -84,6 +102,10 @@ static Expected<int> linkProtected(Program &Whole, const LinkCommand &Command,
   Expected<Reach> Found = findCompartment(Whole);
   if (!Found)
     return Found.takeError();
+  if (Command.AllowsDuplicates && !Found->Gates.empty())
+    return createStringError(
+        "with -z muldefs, the compartment could run a definition that the "
+        "linker drops; link without it");
   std::vector<ListEntry> Entries = readListEntries(Whole);
   warnOfUnmatched(Entries, Whole, !Found->Gates.empty());
   std::vector<LeftOutSlot> LeftOut = findLeftOut(Whole, *Found);
@@ -107,7 +129,8 @@ static Expected<int> linkProtected(Program &Whole, const LinkCommand &Command,
       saveHostObject(*Compartment->IR, Command, Tools);
   if (!Object)
     return Object.takeError();
-  return linkOutput(Command, Tools, *Object, Compartment->Promotions);
+  return linkOutput(Command, Tools, *Object, canInterposeHeap(Whole, Command),
+                    Compartment->Promotions);
 }
 
 static Expected<int> link(ArrayRef<const char *> Words) {

@@ -119,6 +119,8 @@ void addManifest(const Merged &Compartment, const BuiltImages &Images) {
                                    Write.text(Each.Name),
                                    Write.text(Each.Place), Write.word(Index)};
     append_range(Fields, signatureFields(M.getContext(), Each.Words));
+    Fields.append({Write.word(Each.Recovery.has_value()),
+                   Write.word(Each.Recovery.value_or(0))});
     Write.define(Each.Descriptor, Fields);
   }
 

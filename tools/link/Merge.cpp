@@ -106,6 +106,8 @@ private:
       Generated.insert(Gates.back().Handler);
       if (needsRoute(*Stub))
         Routed.push_back(Gates.back().Stub);
+      if (Whole.isAddressTaken(*Stub))
+        Pointed.push_back(Gates.back().Stub);
     }
     for (GlobalObject *Member : make_first_range(Found.Members)) {
       auto *F = dyn_cast<Function>(Member);
@@ -113,6 +115,8 @@ private:
         continue;
       if (needsRoute(*F))
         Routed.push_back(linkName(*F));
+      if (Whole.isAddressTaken(*F))
+        Pointed.push_back(linkName(*F));
       if (Found.Stored.contains(F) && needsPromotion(*F))
         Promoted.push_back(linkName(*F));
     }
@@ -222,6 +226,10 @@ private:
                               sourcePlace(copyOf(Each.Stub)), Each.Descriptor,
                               IR.getFunction(Each.Handler),
                               gateSignature(copyOf(Each.Stub))});
+      if (Attribute Recover = copyOf(Each.Stub).getFnAttribute(attr::Recover);
+          Recover.isValid())
+        Recover.getValueAsString().getAsInteger(
+            10, Result.Gates.back().Recovery.emplace());
     }
     for (const std::string &Name : Promoted) {
       Function &Body = copyOf(Name);
@@ -243,6 +251,8 @@ private:
     for (const std::string &Name : Routed)
       Result.Destinations.push_back(
           {declare(Name, copyOf(Name)), &copyOf(Name), OpaqueRow});
+    for (const std::string &Name : Pointed)
+      copyOf(Name).addFnAttr(attr::AddressTaken);
   }
 
   Program &Whole;
@@ -252,6 +262,7 @@ private:
   std::vector<NamedGate> Gates;
   StringSet<> Generated;
   std::vector<std::string> Routed;
+  std::vector<std::string> Pointed; ///< Those whose address some unit takes.
   std::vector<std::string> Promoted;
   std::map<std::string, std::string> Aliases;
 };

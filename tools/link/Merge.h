@@ -17,6 +17,7 @@ struct MergedGate {
   std::string Descriptor;
   llvm::Function *Handler;
   Signature Words;
+  std::optional<u64> Recovery = {}; ///< The word that it then returns.
 };
 
 /// A member that became a gate because its address is stored.

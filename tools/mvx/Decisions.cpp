@@ -30,7 +30,11 @@ static bool fromJSON(const json::Value &In, Symbol &Out, json::Path Path) {
 static bool fromJSON(const json::Value &In, Gate &Out, json::Path Path) {
   json::ObjectMapper Map(In, Path);
   return fromJSON(In, static_cast<Symbol &>(Out), Path) &&
-         Map.map("declared", Out.Declared) &&
+         Map.map("declared", Out.Declared) && Map.map("locals", Out.Locals) &&
+         Map.map("local_bytes", Out.LocalBytes) &&
+         Map.map("private_locals", Out.PrivateLocals) &&
+         Map.map("private_bytes", Out.PrivateBytes) &&
+         Map.map("recovers", Out.Recovers) && Map.map("commits", Out.Commits) &&
          Map.mapOptional("handler", Out.Handler) &&
          Map.mapOptional("pointer_list", Out.PointerList);
 }

@@ -34,6 +34,12 @@ struct Gate : Symbol {
   bool Declared = false;
   std::string Handler;
   std::string PointerList;
+  uint64_t Locals = 0;
+  uint64_t LocalBytes = 0;
+  uint64_t PrivateLocals = 0;
+  uint64_t PrivateBytes = 0;
+  bool Recovers = false;
+  std::vector<std::string> Commits;
 };
 
 struct Member : Symbol {

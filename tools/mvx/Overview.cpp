@@ -4,6 +4,7 @@
 #include "tools/mvx/Explain.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Format.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/WithColor.h"
 
 using namespace llvm;
@@ -52,6 +53,28 @@ static std::vector<Row> gateRows(const Decisions &Decided) {
                                        : ", because the compartment "
                                          "stores its address") +
                         (Each.PointerList.empty() ? "" : ", pointer list")});
+  return Rows;
+}
+
+static std::vector<Row> randomisationRows(const Decisions &Decided) {
+  std::vector<Row> Rows;
+  for (const Gate &Each : Decided.Gates)
+    if (Each.Locals != 0)
+      Rows.push_back({Each.Name, formatv("{0} of {1} locals, {2} of {3} bytes",
+                                         Each.PrivateLocals, Each.Locals,
+                                         Each.PrivateBytes, Each.LocalBytes)});
+  return Rows;
+}
+
+static std::vector<Row> recoveryRows(const Decisions &Decided) {
+  std::vector<Row> Rows;
+  for (const Gate &Each : Decided.Gates) {
+    if (Each.Recovers && Each.Commits.empty())
+      Rows.push_back({Each.Name, "can always be undone"});
+    else if (Each.Recovers)
+      Rows.push_back(
+          {Each.Name, "can be undone until " + join(Each.Commits, "; or ")});
+  }
   return Rows;
 }
 
@@ -145,6 +168,9 @@ void printOverview(const Decisions &Decided, raw_ostream &Out) {
         << " functions with bitcode are in the compartment\n";
   }
   printSection(Out, "Gates", gateRows(Decided));
+  printSection(Out, "Gates that recover", recoveryRows(Decided));
+  printSection(Out, "Private locals, stored under keys",
+               randomisationRows(Decided));
   printSection(Out, "Members", memberRows(Decided));
   printSection(Out, "Trusted", trustedRows(Decided));
   for (StringRef Class : {"local", "forwarded", "checked", "opaque"})

@@ -4,6 +4,7 @@
 #define _GNU_SOURCE
 #include <ctype.h>
 #include <errno.h>
+#include <malloc.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,13 @@ void __mvx_require_room(size_t size, size_t room);
 
 void *LOCAL(mempcpy)(char *to, const void *from, size_t size) {
   return (char *)memcpy(to, from, size) + size;
+}
+
+void *LOCAL(memccpy)(char *to, const char *from, int last, size_t limit) {
+  const char *found = memchr(from, last, limit);
+  char *end =
+      LOCAL(mempcpy)(to, from, found ? (size_t)(found - from) + 1 : limit);
+  return found ? end : NULL;
 }
 
 void LOCAL(bzero)(void *to, size_t size) { memset(to, 0, size); }
@@ -276,7 +284,23 @@ void LOCAL(qsort)(void *items, size_t count, size_t size, Comparison compare) {
   free(spare);
 }
 
-// The rest.
+// Allocation.
+
+int __mvx_can_undo(void);
+
+/// Stands in for realloc in a module with a gate that recovers. The real one is
+/// a commit, after which there is no way back.
+void *LOCAL(undoable_realloc)(void *block, size_t size) {
+  if (size == 0 || !__mvx_can_undo())
+    return realloc(block, size);
+  void *moved = malloc(size);
+  if (moved && block) {
+    size_t old_size = malloc_usable_size(block);
+    memcpy(moved, block, old_size < size ? old_size : size);
+    free(block);
+  }
+  return moved;
+}
 
 int LOCAL(posix_memalign)(void **block, size_t alignment, size_t size) {
   if (alignment < sizeof(void *) || (alignment & (alignment - 1)) != 0)
@@ -287,6 +311,8 @@ int LOCAL(posix_memalign)(void **block, size_t alignment, size_t size) {
   *block = allocated;
   return 0;
 }
+
+// Byte order.
 
 uint32_t LOCAL(htonl)(uint32_t value) { return __builtin_bswap32(value); }
 uint32_t LOCAL(ntohl)(uint32_t value) { return __builtin_bswap32(value); }
