@@ -101,11 +101,11 @@ begin_build() {
 build_flavour() {
   local flavour=$1 name toolchain='' inputs=("$0") stamp
   shift
-  local out=$dir/$flavour
+  local out=$dir/$flavour lists=${MVX_LIST_DIR:-$project/annotations}
   if [[ $flavour == mvx ]]; then
     toolchain=$(toolchain_folder)
     mapfile -t -O 1 inputs < <(find "$toolchain"/{lib,libexec}/mvx -type f | sort)
-    for name; do inputs+=("$project/annotations/$name.list"); done
+    for name; do inputs+=("$lists/$name.list"); done
   fi
   stamp=$(echo "$out $toolchain" && cat "${inputs[@]}" | cksum)
   [[ $(cat "$out/stamp" 2>/dev/null) == "$stamp" ]] && return
@@ -116,8 +116,8 @@ build_flavour() {
   local -x CC=clang-19 CXX=clang++-19
   for name; do
     if [[ $flavour == mvx ]]; then
-      CC="$toolchain/bin/mvx-clang -fmvx-list=$project/annotations/$name.list"
-      CXX="$toolchain/bin/mvx-clang++ -fmvx-list=$project/annotations/$name.list"
+      CC="$toolchain/bin/mvx-clang -fmvx-list=$lists/$name.list"
+      CXX="$toolchain/bin/mvx-clang++ -fmvx-list=$lists/$name.list"
     fi
     (cd "$out" && "build_$name")
   done
@@ -125,7 +125,8 @@ build_flavour() {
 }
 
 # build_flavours NAME...: runs each function build_NAME in DIR/plain and DIR/mvx,
-# which it knows as $out. Only CC and CXX differ: they name annotations/NAME.list.
+# which it knows as $out. Only CC and CXX differ: they name NAME.list in
+# $MVX_LIST_DIR, or else in annotations/.
 build_flavours() {
   local flavour
   for flavour in ${only:-plain mvx}; do build_flavour "$flavour" "$@"; done

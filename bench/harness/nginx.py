@@ -13,6 +13,7 @@ from examples.harness.outcome import eventually, require
 from examples.harness.server import LOOPBACK, free_port
 
 BUILDS = TOOLCHAIN / "examples/nginx"
+MP4_BUILDS = FOLDER / "nginx-mp4"
 SECONDS = 2
 CONFIGURATION = """
 daemon off; master_process off; pid nginx.pid;
@@ -33,7 +34,7 @@ BROWSER_HEADERS = [
 ]
 
 
-def throughput(flavour: str, path: str) -> Callable[[], float]:
+def throughput(build: Path, path: str) -> Callable[[], float]:
     def measure() -> float:
         processors = sorted(os.sched_getaffinity(0))
         address = f"{LOOPBACK}:{free_port()}"
@@ -43,7 +44,7 @@ def throughput(flavour: str, path: str) -> Callable[[], float]:
             folder = Path(name)
             text = CONFIGURATION.format(address=address, root=FOLDER)
             (folder / "nginx.conf").write_text(text)
-            command = ["taskset", "-c", str(processors[0]), f"{BUILDS}/{flavour}/nginx"]
+            command = ["taskset", "-c", str(processors[0]), f"{build}/nginx"]
             command += ["-p", name, "-c", "nginx.conf", "-e", "stderr"]
             with subprocess.Popen(command) as server:
                 try:
@@ -58,9 +59,20 @@ def throughput(flavour: str, path: str) -> Callable[[], float]:
     return measure
 
 
+def build_servers() -> None:
+    """With the whole list, and with its sections up to the MP4 module's."""
+    script = PROJECT / "examples/nginx/build"
+    subprocess.run([script, BUILDS], check=True, stdout=sys.stderr)
+    MP4_BUILDS.mkdir(parents=True, exist_ok=True)
+    whole = (PROJECT / "annotations/nginx.list").read_text()
+    (MP4_BUILDS / "nginx.list").write_text(whole[: whole.index("## HTTP/1")])
+    environment = os.environ | {"MVX_LIST_DIR": str(MP4_BUILDS)}
+    command = [str(script), str(MP4_BUILDS), "mvx"]
+    subprocess.run(command, check=True, stdout=sys.stderr, env=environment)
+
+
 def nginx() -> Iterator[Case]:
-    command = [PROJECT / "examples/nginx/build", BUILDS]
-    subprocess.run(command, check=True, stdout=sys.stderr)
+    build_servers()
     (FOLDER / "4k.bin").write_bytes(bytes(4096))
     paths = {"HTTP/1, 4 KB file": "4k.bin"}
     for seconds in [20, 600]:
@@ -74,6 +86,8 @@ def nginx() -> Iterator[Case]:
         start = seconds // 2
         name = f"MP4, 4 s of a {seconds} s movie"
         paths[name] = f"{movie.name}?start={start}&end={start + 4}"
-    for name, path in paths.items():
-        mvx, plain = throughput("mvx", path), throughput("plain", path)
-        yield Case(f"nginx {name}", "req/s", mvx, "plain", plain)
+    for gates, builds in [("MP4 gates", MP4_BUILDS), ("all gates", BUILDS)]:
+        for name, path in paths.items():
+            mvx = throughput(builds / "mvx", path)
+            plain = throughput(BUILDS / "plain", path)
+            yield Case(f"nginx, {gates}: {name}", "req/s", mvx, "plain", plain)

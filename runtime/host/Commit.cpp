@@ -228,9 +228,11 @@ void Commit::admitInput(Range Bytes) {
   // The lines at its ends lie in the same pages.
   for (u64 Line = alignDown(Bytes.Begin, LineSize); Line < Bytes.end();
        Line += LineSize) {
-    Range Part = Bytes.clippedTo({Line, LineSize});
     u64 Before = Marks.size();
     taintCodeAddresses(Line, toPointer<u8>(Line), LineBits::all(), 0, Marks);
+    if (Marks.size() == Before)
+      continue;
+    Range Part = Bytes.clippedTo({Line, LineSize});
     Marks.truncate(std::remove_if(Marks.begin() + Before, Marks.end(),
                                   [&](const NewMark &Each) {
                                     return !Each.Made.bytes().overlaps(Part);

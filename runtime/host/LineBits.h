@@ -5,6 +5,7 @@
 
 #include "runtime/protocol/Basics.h"
 
+#include <algorithm>
 #include <bit>
 #include <emmintrin.h>
 
@@ -80,6 +81,17 @@ inline bool linesEqual(const u8 *Left, const u8 *Right) {
 /// Of the six bytes of an address in a position-independent module.
 constexpr u8 LeastModuleTopByte = 0x55;
 
+inline bool hasZeroPair(const u8 *Line) {
+  __m128i Least = _mm_set1_epi8(-1);
+#pragma clang loop unroll(full)
+  for (u64 Step = 0; Step < LineSize; Step += sizeof(__m128i)) {
+    const u8 *At = Line + std::min(Step, LineSize - sizeof(__m128i) - 1);
+    Least = _mm_min_epu8(Least, _mm_or_si128(loadUnaligned<__m128i>(At),
+                                             loadUnaligned<__m128i>(At + 1)));
+  }
+  return _mm_movemask_epi8(_mm_cmpeq_epi8(Least, _mm_setzero_si128())) != 0;
+}
+
 /// Where an address could start that ends within the line: its top two bytes
 /// are zero, and off an aligned word, the byte below them is a module's. Most
 /// text and compressed data has no such place.
@@ -94,20 +106,23 @@ inline LineBits addressStarts(const u8 *Line) {
                              << At % 64;
     return Bits;
   };
+  // The top bytes of these two lie in the next line.
+  auto IsTop = [](u8 Byte) {
+    return Byte >= LeastModuleTopByte && Byte < 0x80;
+  };
+  LineBits Tail;
+  Tail.Parts[LineSize / 64 - 1] =
+      u64{IsTop(Line[LineSize - 2]) && Line[LineSize - 1] == 0} << 57 |
+      u64{IsTop(Line[LineSize - 1])} << 58;
+  if (!hasZeroPair(Line))
+    return Tail;
+
   LineBits Zero = Scan(
       [](__m128i Bytes) { return _mm_cmpeq_epi8(Bytes, _mm_setzero_si128()); });
   LineBits Starts;
   for (u64 I = 0; I < LineSize / 64; ++I)
     Starts.Parts[I] = Zero.from(I, 6) & Zero.from(I, 7) &
                       ~(Zero.from(I, 2) & Zero.from(I, 3) & Zero.from(I, 5));
-  // The top bytes of these two lie in the next line.
-  Starts.Parts[LineSize / 64 - 1] |=
-      u64{Line[LineSize - 2] >= LeastModuleTopByte && Line[LineSize - 1] == 0}
-      << 57;
-  LineBits Tail;
-  Tail.Parts[LineSize / 64 - 1] =
-      u64{static_cast<signed char>(Line[LineSize - 1]) >= LeastModuleTopByte}
-      << 58;
   if (!Starts.any())
     return Tail;
   LineBits High = Scan([](__m128i Bytes) {

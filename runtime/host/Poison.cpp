@@ -31,12 +31,22 @@ void changeTags(Range Words, u8 Keep, u8 Add) {
   }
 }
 
+static bool pageHasBits(const u8 *Tags, u8 Bits) {
+  Block16 All{};
+#pragma clang loop unroll(full)
+  for (u64 At = 0; At < PageSize / WordSize; At += sizeof(Block16))
+    All |= loadUnaligned<Block16>(Tags + At);
+  return _mm_movemask_epi8((All & Bits) == 0) != 0xffff;
+}
+
 u64 firstTagged(Range Words, u8 Bits) {
   constexpr u64 Step = sizeof(Block16) * WordSize;
   while (Words.Size != 0) {
     ChunkShadow *Shadow = findShadow(Words.Begin);
     Range Piece = firstPiece(Words, Shadow);
-    if (isTagged(Shadow, Piece.Begin)) {
+    if (isTagged(Shadow, Piece.Begin) &&
+        (Piece.Size != PageSize ||
+         pageHasBits(Shadow->tags(Piece.Begin), Bits))) {
       for (u64 At = Piece.Begin; At < Piece.end(); At += Step) {
         u16 Found = ~matchTags(Shadow->tags(At), Bits, 0);
         if (u64 Word = At + std::countr_zero(Found) * WordSize;

@@ -108,7 +108,9 @@ inline void setTag(u64 Address, u8 Tag) { *writableTags(Address) = Tag; }
     } while ((At += sizeof(T)) + sizeof(T) < Count);
     storeUnaligned(Tags + Count - sizeof(T), Last);
   };
-  if (Count >= 8)
+  if (Count >= 64)
+    InSteps(Block16{} + 1);
+  else if (Count >= 8)
     InSteps(u64{0x0101010101010101});
   else if (Count >= 4)
     InSteps(u32{0x01010101});

@@ -10,7 +10,10 @@ void taintCodeAddresses(u64 Line, const u8 *Bytes, const LineBits &Changed,
                         u32 WritePlace, Buffer<NewMark> &Marks,
                         const LineBits &Differing) {
   LineBits Starts = addressStarts(Bytes);
+#pragma clang loop unroll(full)
   for (u64 I = 0; I < LineSize / 64; ++I) {
+    if (Starts.Parts[I] == 0)
+      continue;
     u64 Touched = Changed.Parts[I];
     for (unsigned Byte = 1; Byte < WordSize; ++Byte)
       Touched |= Changed.from(I, Byte);
