@@ -15,11 +15,9 @@ void guardLargeHeapBlock(Range Bytes, Range Footprint) {
 }
 
 std::optional<Object> largeHeapBlockAt(u64 Address) {
-  // This bit is in every kind of tail, so the search skips most other tags.
-  constexpr u8 Telling = tag::HeapTail | tag::HeapStart;
   u64 Tail = Address;
-  while (tag::kind(tagAt(Tail)) != tag::HeapTail) {
-    Tail = firstTagged(between(Tail + WordSize, AddressLimit), Telling);
+  if (tag::kind(tagAt(Tail)) != tag::HeapTail) {
+    Tail = firstHeapEdge(between(Tail + WordSize, AddressLimit));
     // Something was mapped over the tail.
     if (Tail == 0 || (tagAt(Tail) & tag::HeapStart))
       return std::nullopt;

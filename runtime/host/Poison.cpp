@@ -31,24 +31,17 @@ void changeTags(Range Words, u8 Keep, u8 Add) {
   }
 }
 
-static bool pageHasBits(const u8 *Tags, u8 Bits) {
-  Block16 All{};
-#pragma clang loop unroll(full)
-  for (u64 At = 0; At < PageSize / WordSize; At += sizeof(Block16))
-    All |= loadUnaligned<Block16>(Tags + At);
-  return _mm_movemask_epi8((All & Bits) == 0) != 0xffff;
-}
-
-u64 firstTagged(Range Words, u8 Bits) {
+/// \p Match gives a bit for each of 16 tags, and none for a tag of 0.
+template <typename Matcher> static u64 firstMatch(Range Words, Matcher Match) {
   constexpr u64 Step = sizeof(Block16) * WordSize;
   while (Words.Size != 0) {
     ChunkShadow *Shadow = findShadow(Words.Begin);
     Range Piece = firstPiece(Words, Shadow);
-    if (isTagged(Shadow, Piece.Begin) &&
-        (Piece.Size != PageSize ||
-         pageHasBits(Shadow->tags(Piece.Begin), Bits))) {
-      for (u64 At = Piece.Begin; At < Piece.end(); At += Step) {
-        u16 Found = ~matchTags(Shadow->tags(At), Bits, 0);
+    if (isTagged(Shadow, Piece.Begin)) {
+      const u8 *Tags = Shadow->tags(Piece.Begin);
+      for (u64 At = Piece.Begin; At < Piece.end();
+           At += Step, Tags += sizeof(Block16)) {
+        u16 Found = Match(Tags);
         if (u64 Word = At + std::countr_zero(Found) * WordSize;
             Found != 0 && Word < Piece.end())
           return Word;
@@ -57,6 +50,18 @@ u64 firstTagged(Range Words, u8 Bits) {
     Words = between(Piece.end(), Words.end());
   }
   return 0;
+}
+
+u64 firstTagged(Range Words, u8 Bits) {
+  return firstMatch(Words,
+                    [=](const u8 *Tags) { return ~matchTags(Tags, Bits, 0); });
+}
+
+u64 firstHeapEdge(Range Words) {
+  return firstMatch(Words, [](const u8 *Tags) {
+    return matchTags(Tags, tag::KindBits, tag::HeapTail) |
+           matchTags(Tags, tag::HeapStart, tag::HeapStart);
+  });
 }
 
 u64 lastTagged(Range Words, u8 Bits) {

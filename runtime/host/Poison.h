@@ -146,6 +146,9 @@ inline void clearTags(Range Words) { changeTags(Words, 0, 0); }
 u64 firstTagged(Range Words, u8 Bits = 0xff);
 u64 lastTagged(Range Words, u8 Bits = 0xff);
 
+/// The first word that starts a heap block or lies in the tail of one, or 0.
+u64 firstHeapEdge(Range Words);
+
 /// Poisons from \p End, where an object ends, to the word boundary \p Limit.
 void setTail(u64 End, u64 Limit, u8 Kind);
 
