@@ -17,9 +17,11 @@ int stack_is_clean(void);
 #endif
 
 #define EXPECT(condition)                                                      \
-  ((condition) ? (void)0                                                       \
-               : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition),      \
-                  abort()))
+  ((condition)                                                                 \
+       ? (void)0                                                               \
+       : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), abort()))
+
+void some_gate(void);
 
 #ifdef __has_attribute
 #if __has_attribute(mvx_untrusted)
