@@ -68,7 +68,9 @@ int main(int argc, char **argv) {
       buffer = memcpy(buffer + 67, buffer, size);
     if (has(argc, argv, "text")) {
       char *copy = calloc(1, 64);
-      snprintf(copy, 64, "%c%s", buffer[16], buffer + 17);
+      // Any byte of an address may be 0.
+      for (int i = 0; i < 8; ++i)
+        snprintf(copy + i, 2, "%.1s", buffer + 16 + i);
       buffer = copy;
     }
     if (write(ends[1], buffer, size + 1) < 0)
