@@ -16,7 +16,10 @@ from examples.harness.server import Server, read_proc
 
 LEAST_GATES = 1_000_000
 ROUNDS = 5
-WARM_UP_REQUESTS = 10_000
+# The quarantine moves blocks about, so the heap and the windows over it take
+# more than one pass to reach their size.
+WARM_UP_PASSES = 3
+WARM_UP_REQUESTS = 5_000
 # The plain build's allocator drifts too. This is 12 bytes for each gate of a round.
 SLACK_KIB = 2048
 
@@ -59,7 +62,8 @@ def soak(
         with server.serving():
             first = None
             for _ in range(ROUNDS):
-                warm = usage_after(work, server, WARM_UP_REQUESTS)
+                for _ in range(WARM_UP_PASSES):
+                    warm = usage_after(work, server, WARM_UP_REQUESTS)
                 end = usage_after(work, server, round_requests)
                 first = first or end
                 print(f"    {placement}: {end}", flush=True)
