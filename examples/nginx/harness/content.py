@@ -4,7 +4,7 @@ import random
 import struct
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -41,33 +41,38 @@ def all_atoms(data: bytes, begin: int, end: int) -> Iterator[tuple[int, int]]:
             yield from all_atoms(data, offset + 8, offset + size)
 
 
-def widen_offsets(data: bytes) -> bytes:
-    """Turns stco into co64. The index must come last, so that no chunk moves."""
+def rewrite_offsets(
+    data: bytes, new_name: bytes, change: Callable[[bytes], bytes]
+) -> bytes:
+    """Replaces each stco atom. The index must come last, so that no chunk moves."""
     result = b""
     for name, offset, size in atoms(data, 0, len(data)):
         body = data[offset + 8 : offset + size]
         if name in CONTAINERS:
-            body = widen_offsets(body)
+            body = rewrite_offsets(body, new_name, change)
         elif name == b"stco":
-            chunks = (b"\0\0\0\0" + body[i : i + 4] for i in range(8, len(body), 4))
-            body = body[:8] + b"".join(chunks)
-        new_name = b"co64" if name == b"stco" else name
-        result += struct.pack(">I4s", len(body) + 8, new_name) + body
+            body = change(body)
+        written = new_name if name == b"stco" else name
+        result += struct.pack(">I4s", len(body) + 8, written) + body
     return result
+
+
+def widen_offsets(data: bytes) -> bytes:
+    def widen(body: bytes) -> bytes:
+        chunks = (b"\0\0\0\0" + body[i : i + 4] for i in range(8, len(body), 4))
+        return body[:8] + b"".join(chunks)
+
+    return rewrite_offsets(data, b"co64", widen)
 
 
 def lengthen_index(data: bytes) -> bytes:
-    """Repeats each track's last chunk offset. The index must come last."""
-    result = b""
-    for name, offset, size in atoms(data, 0, len(data)):
-        body = data[offset + 8 : offset + size]
-        if name in CONTAINERS:
-            body = lengthen_index(body)
-        elif name == b"stco":
-            entries = body[8:] + body[-4:] * EXTRA_CHUNKS
-            body = body[:4] + struct.pack(">I", len(entries) // 4) + entries
-        result += struct.pack(">I4s", len(body) + 8, name) + body
-    return result
+    """Repeats each track's last chunk offset."""
+
+    def lengthen(body: bytes) -> bytes:
+        entries = body[8:] + body[-4:] * EXTRA_CHUNKS
+        return body[:4] + struct.pack(">I", len(entries) // 4) + entries
+
+    return rewrite_offsets(data, b"stco", lengthen)
 
 
 def damage(data: bytes, chance: random.Random) -> bytes:
